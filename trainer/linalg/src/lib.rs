@@ -1,0 +1,3 @@
+//! Dense linear algebra for the nirom trainer.
+
+pub mod host;
