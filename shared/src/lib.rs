@@ -1,1 +1,25 @@
-//! x
+//! What the bytes of a nirom blob mean.
+//!
+//! ```text
+//! header | postcard payload | padding | arena of 32-bit words | CRC-32
+//! ```
+//!
+//! The [`Header`] has a fixed width, so that `const` code can read a model's [`Shape`]. The
+//! [`Payload`] describes the model. Its weights lie in the [`Arena`], to be used in place.
+#![cfg_attr(not(test), no_std)]
+
+#[cfg(target_endian = "big")]
+compile_error!("nirom blobs are little-endian and are read in place");
+
+mod arena;
+mod blob;
+mod header;
+pub mod layer;
+mod list;
+mod schema;
+
+pub use arena::{Arena, ExactVariance, Product, Span, Tile, Warp};
+pub use blob::{Blob, checksum};
+pub use header::{FORMAT_VERSION, Header, LoadError, MAGIC, Shape};
+pub use list::List;
+pub use schema::{Field, Input, KernelShape, MAX_AXES, Notes, Payload, Program, Stage};
