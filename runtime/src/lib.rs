@@ -1,1 +1,38 @@
-//! x
+//! Predicts a simulation field from a nirom blob, with no heap and no operating system.
+//!
+//! The weights stay in the blob, and the caller owns every buffer. Each processor gives the same
+//! bits: sums keep their order, and no multiply-add is fused.
+//!
+//! ```
+//! use nirom_runtime::Model;
+//!
+//! fn probe(blob: &[u8], airflow: f32, power: f32) -> Option<[f32; 3]> {
+//!     let model = Model::load(blob).ok()?;
+//!     let mut scratch = [0.0; 512]; // at least `model.shape().scratch`
+//!     let mut probes = [0.0; 3];
+//!     let mut prediction = model.predict(&[airflow, power], &mut scratch).ok()?;
+//!     prediction.field_at(&[12, 480, 2047], &mut probes).ok()?;
+//!     Some(probes)
+//! }
+//! ```
+#![cfg_attr(not(test), no_std)]
+
+#[macro_use]
+mod simd;
+
+mod error;
+mod exp;
+mod kernel;
+mod layer;
+mod model;
+mod prediction;
+mod stages;
+mod tiles;
+mod validate;
+mod variance;
+
+pub use error::PredictError;
+pub use model::Model;
+pub use nirom_shared::{Field, Input, LoadError, Notes, Shape};
+pub use prediction::Prediction;
+pub use simd::Isa;

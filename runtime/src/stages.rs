@@ -1,0 +1,91 @@
+//! The stages that fill the registers.
+//!
+//! `None` stands for a malformed blob throughout, which keeps panics out of the code.
+
+use nirom_shared::{
+    Arena, ExactVariance, Product, Program, Stage, Tile, Warp,
+    layer::{Activation, Layer},
+};
+
+use crate::{Isa, Model, kernel, layer, variance};
+
+/// A program and its memory.
+pub(crate) struct Machine<'m> {
+    pub isa: Isa,
+    pub arena: Arena<'m>,
+    pub tiles: &'m [Tile],
+    pub registers: &'m mut [f32],
+    pub work: &'m mut [u32],
+    inputs: u32,
+}
+
+impl<'m> Machine<'m> {
+    pub fn new(model: &Model<'m>, program: &Program, scratch: &'m mut [f32]) -> Option<Self> {
+        let (registers, work) = scratch.split_at_mut_checked(program.registers as usize)?;
+        let arena = model.blob.arena;
+        Some(Self {
+            isa: model.isa,
+            arena,
+            tiles: arena.records(program.tiles)?,
+            registers,
+            work: bytemuck::try_cast_slice_mut(work).ok()?,
+            inputs: model.shape().inputs as u32,
+        })
+    }
+
+    pub fn run(&mut self, stage: Stage) -> Option<()> {
+        match stage {
+            Stage::Warp { to, warps } => {
+                let (read, written) = self.registers.split_at_mut_checked(to as usize)?;
+                warp(self.arena.records(warps)?, read, written)
+            }
+            Stage::Products { to, products } => {
+                for (to, &Product([a, b])) in (to as usize..).zip(self.arena.records(products)?) {
+                    let product =
+                        self.registers.get(usize::from(a))? * self.registers.get(usize::from(b))?;
+                    *self.registers.get_mut(to)? = product;
+                }
+                Some(())
+            }
+            Stage::Kernel { to, from, coordinates, factors, shape, centres } => {
+                let (read, written) = self.registers.split_at_mut_checked(to as usize)?;
+                let (g, rest) =
+                    read.get(from as usize..)?.split_at_checked(coordinates as usize)?;
+                let (h, centres) = (rest.get(..factors as usize)?, self.arena.records(centres)?);
+                dispatch!(self.isa, _cpu => kernel::features(shape, g, h, centres, written))
+            }
+            Stage::Dense { to, layer, activation } => self.dense(layer, activation, to as usize),
+            Stage::Variance { to, runs, at } => {
+                let process = ExactVariance::view(self.arena, at, runs, self.inputs)?;
+                let inputs = self.registers.get(1..)?.get(..self.inputs as usize)?;
+                *self.registers.get_mut(to as usize)? =
+                    variance::posterior(process, inputs, self.work)?;
+                Some(())
+            }
+        }
+    }
+
+    /// Applies a layer to the registers, and writes its rows to those from `to` on.
+    pub fn dense(&mut self, at: u32, activation: Activation, to: usize) -> Option<()> {
+        let layer = Layer::view(self.arena, at)?;
+        layer::gather(self.isa, &layer, self.registers, self.work)?;
+        let (rows, out) = (0..layer.header.rows(), self.registers.get_mut(to..)?);
+        layer::multiply(self.isa, &layer, activation, self.work, rows, 0, out)
+    }
+}
+
+/// Chebyshev polynomials of each warped input: Tₙ₊₁ = 2 v Tₙ − Tₙ₋₁.
+fn warp(warps: &[Warp], read: &[f32], written: &mut [f32]) -> Option<()> {
+    let mut written = written.iter_mut();
+    for warp in warps {
+        let [origin, slope, floor, gain, offset] = warp.constants;
+        let stretched = slope * (read.get(usize::from(warp.source))? - origin);
+        let v = offset + gain * libm::log1pf(if stretched > floor { stretched } else { floor });
+        let (mut previous, mut current) = (1.0, v);
+        for _ in 0..warp.degree {
+            *written.next()? = current;
+            (previous, current) = (current, (v + v) * current - previous);
+        }
+    }
+    Some(())
+}

@@ -1,0 +1,159 @@
+//! The checks that loading makes, so that prediction need not fail later.
+
+use core::ops::Range;
+
+use nirom_shared::{
+    Arena, Blob, ExactVariance, Product, Program, Shape, Stage, Tile, Warp,
+    layer::{Activation, Layer, PANEL},
+};
+
+fn require(condition: bool) -> Option<()> {
+    condition.then_some(())
+}
+
+fn finite(words: &[u32]) -> Option<()> {
+    require(words.iter().all(|&word| f32::from_bits(word).is_finite()))
+}
+
+pub(crate) fn blob(blob: &Blob) -> Option<()> {
+    let (shape, payload) = (blob.header.shape, &blob.payload);
+    let ranges: &[[f32; 2]] = blob.arena.records(payload.ranges)?;
+    require(ranges.len() == shape.inputs)?;
+    require(ranges.iter().all(|[low, high]| low <= high && low.is_finite() && high.is_finite()))?;
+
+    let (mut inputs, mut points) = (0, 0_usize);
+    payload.inputs.try_each(|_| {
+        inputs += 1;
+        Some(())
+    })?;
+    payload.fields.try_each(|field| {
+        points = points.checked_add(field.points())?;
+        Some(())
+    })?;
+    require(inputs == shape.inputs && points == shape.outputs)?;
+
+    let mut needed = 0;
+    for program in core::iter::once(&payload.field).chain(&payload.std_dev) {
+        needed = needed.max(scratch_needed(blob.arena, shape, program)?);
+    }
+    require(needed == shape.scratch)
+}
+
+/// Checks a program. Its stages must use every register, so the blob's size bounds the scratch.
+fn scratch_needed(arena: Arena, shape: Shape, program: &Program) -> Option<usize> {
+    let mut check = Check { arena, inputs: shape.inputs, written: shape.inputs + 1, work: 0 };
+    program.stages.try_each(|stage| check.stage(stage))?;
+
+    // Each point lies in one tile: the count and the sum of the points must be those of 0..n.
+    let (mut count, mut sum) = (0_u64, 0_u64);
+    for tile in arena.records::<Tile>(program.tiles)? {
+        check.dense(tile.mix, Activation::Identity, tile.coordinates.into())?;
+        let mut inside = true;
+        check.layer(tile.decode, Activation::from_code(tile.activation)?, &mut |target| {
+            let point = u64::from(tile.first_point) + u64::from(target);
+            inside &= point < shape.outputs as u64;
+            (count, sum) = (count + 1, sum.wrapping_add(point));
+        })?;
+        require(inside)?;
+    }
+    require(count == shape.outputs as u64 && sum == count * count.checked_sub(1)? / 2)?;
+    require(check.written == program.registers as usize)?;
+    check.written.checked_add(check.work)
+}
+
+struct Check<'b> {
+    arena: Arena<'b>,
+    inputs: usize,
+    /// The registers below this have been written.
+    written: usize,
+    /// The most words of work area used so far.
+    work: usize,
+}
+
+impl Check<'_> {
+    /// Notes a write, which must spare the inputs and leave no gap.
+    fn write(&mut self, to: usize, count: usize) -> Option<Range<usize>> {
+        require(self.inputs < to && to <= self.written)?;
+        let end = to.checked_add(count)?;
+        self.written = self.written.max(end);
+        require(end <= 1 << 16).map(|()| to..end)
+    }
+
+    fn stage(&mut self, stage: Stage) -> Option<()> {
+        match stage {
+            Stage::Warp { to, warps } => {
+                let mut next = to as usize;
+                for warp in self.arena.records::<Warp>(warps)? {
+                    require(u32::from(warp.source) < to && warp.constants[2] > -1.0)?;
+                    finite(bytemuck::cast_ref::<_, [u32; 5]>(&warp.constants))?;
+                    next = self.write(next, warp.degree.into())?.end;
+                }
+                require(to as usize <= self.written)
+            }
+            Stage::Products { to, products } => {
+                let products: &[Product] = self.arena.records(products)?;
+                let mut written = self.write(to as usize, products.len())?.zip(products);
+                require(written.all(|(to, &Product([a, b]))| usize::from(a.max(b)) < to))
+            }
+            Stage::Kernel { to, from, coordinates, factors, centres, .. } => {
+                let width = coordinates.checked_add(factors)?;
+                require(from.checked_add(width)? <= to && centres.count.checked_rem(width)? == 0)?;
+                finite(self.arena.records::<[u32; PANEL]>(centres)?.as_flattened())?;
+                let panels = centres.count.checked_div(width)? as usize;
+                self.write(to as usize, panels * PANEL).map(drop)
+            }
+            Stage::Dense { to, layer, activation } => self.dense(layer, activation, to as usize),
+            Stage::Variance { to, runs, at } => {
+                let process = ExactVariance::view(self.arena, at, runs, self.inputs as u32)?;
+                const EXPONENT: u32 = 0x7FF0_0000;
+                let mut values = process.scales.iter().chain(process.rows);
+                require(values.all(|[_, high]| high & EXPONENT != EXPONENT))?;
+                self.work = self.work.max(2 * runs as usize);
+                self.write(to as usize, 1).map(drop)
+            }
+        }
+    }
+
+    /// A layer that writes consecutive registers.
+    fn dense(&mut self, at: u32, activation: Activation, to: usize) -> Option<()> {
+        let (mut rows, mut consecutive) = (0, true);
+        self.layer(at, activation, &mut |target| {
+            consecutive &= usize::from(target) == rows;
+            rows += 1;
+        })?;
+        require(consecutive)?;
+        self.write(to, rows).map(drop)
+    }
+
+    /// Checks a layer, and visits each of its targets once.
+    fn layer(&mut self, at: u32, activation: Activation, visit: &mut dyn FnMut(u16)) -> Option<()> {
+        let layer = Layer::view(self.arena, at)?;
+        let header = layer.header;
+        self.work = self.work.max(header.work_words());
+        for column in layer.columns {
+            require(column.scale().is_finite() && usize::from(column.index()) < self.written)?;
+        }
+        if activation == Activation::FixedExp2 {
+            require(header.shares_scale() && header.float_columns == 0)?;
+        } else {
+            finite(&[header.scale, header.offset])?;
+        }
+        for panel in 0..header.rows().div_ceil(PANEL) {
+            let (height, strips) = layer.panel(panel)?;
+            let table = header.table_words() * (height / 2);
+            let floats = table + usize::from(header.float_columns) * height;
+            finite(strips.get(if header.shares_scale() { table } else { 0 }..floats)?)?;
+        }
+        let mut previous = None;
+        for row in 0..header.rows() {
+            let target = layer.target(row)?;
+            if previous < Some(target) {
+                visit(target);
+            } else {
+                require(previous == Some(target) && row + 1 == header.rows())?;
+            }
+            previous = Some(target);
+        }
+        Some(())
+    }
+}
