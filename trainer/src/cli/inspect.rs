@@ -1,0 +1,69 @@
+//! `nirom inspect`.
+
+use std::{io::Write, path::PathBuf, process::ExitCode};
+
+use anyhow::Result;
+use nirom::Summary;
+
+use super::{model_file::ModelFile, print_json};
+
+/// Show a model's inputs, fields, expected error and cost.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  nirom inspect model.nirom --json")]
+pub struct Args {
+    /// The model.
+    model: PathBuf,
+    /// Print JSON.
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: &Args, out: &mut dyn Write) -> Result<ExitCode> {
+    let file = ModelFile::read(&args.model)?;
+    let summary = Summary::of(&file.load()?);
+    if args.json {
+        print_json(out, &summary)?;
+    } else {
+        print_interface(out, &summary)?;
+        print_cost(out, &summary)?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn print_interface(out: &mut dyn Write, summary: &Summary) -> Result<()> {
+    let Summary { family, runs, format_version, .. } = summary;
+    writeln!(out, "Model           {family}, from {runs} runs (format version {format_version})")?;
+    for input in &summary.inputs {
+        let ([low, high], [min, max]) = (input.valid, input.trained);
+        let name = input.name.escape_debug();
+        writeln!(
+            out,
+            "Input           {name}: valid {low:?} to {high:?}, trained {min:?} to {max:?}"
+        )?;
+    }
+    for field in &summary.fields {
+        let shape: Vec<String> = field.shape.iter().map(u32::to_string).collect();
+        let (name, first) = (field.name.escape_debug(), field.first_point);
+        writeln!(out, "Field           {name}: {} values, from point {first}", shape.join(" x "))?;
+    }
+    Ok(())
+}
+
+/// Prints the expected error, and the bytes and work of each stage.
+pub fn print_cost(out: &mut dyn Write, summary: &Summary) -> Result<()> {
+    let (fitted, expected) = (summary.fitted_nrmse, summary.expected_nrmse);
+    write!(out, "Expected NRMSE  {expected:.2e} ({fitted:.2e} in f64")?;
+    if fitted > 0.0 {
+        write!(out, "; compression adds {:.1}%", 100.0 * (expected / fitted - 1.0))?;
+    }
+    writeln!(out, ")\nBlob            {} bytes", summary.blob_bytes)?;
+    for stage in &summary.stages {
+        write!(out, "  {:<22}{:>9} bytes", stage.name, stage.bytes)?;
+        if stage.multiply_adds > 0 {
+            write!(out, "{:>10} multiply-adds", stage.multiply_adds)?;
+        }
+        writeln!(out)?;
+    }
+    writeln!(out, "Scratch RAM     {} bytes", summary.scratch_bytes)?;
+    Ok(writeln!(out, "One field       {} multiply-adds", summary.multiply_adds)?)
+}

@@ -1,0 +1,58 @@
+//! Arguments and printing, one file per command.
+
+mod inspect;
+mod model_file;
+
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
+
+use clap::{Parser, Subcommand};
+
+/// Fit a reduced-order model to simulation runs, and run it on a microcontroller.
+#[derive(Parser)]
+#[command(name = "nirom", version, after_help = "Example:\n  nirom demo")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Inspect(inspect::Args),
+}
+
+/// Bad usage or bad input. Code 1 is kept for a missed `verify` threshold.
+const BAD_INPUT: u8 = 2;
+
+pub fn main() -> ExitCode {
+    let out = &mut io::stdout().lock();
+    let outcome = match Cli::parse().command {
+        Command::Inspect(args) => inspect::run(&args, out),
+    };
+    match outcome {
+        Ok(code) => code,
+        Err(error) if reader_left(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            notice(format_args!("error: {error:#}"));
+            ExitCode::from(BAD_INPUT)
+        }
+    }
+}
+
+/// Whether output stopped because its reader, such as `head`, has had enough.
+fn reader_left(error: &anyhow::Error) -> bool {
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
+    causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}
+
+/// Prints a line to standard error. A closed stream loses the line, not the work.
+fn notice(message: impl std::fmt::Display) {
+    let _ = writeln!(io::stderr(), "{message}");
+}
+
+/// Prints the result of `--json`.
+fn print_json(out: &mut dyn Write, value: &impl serde::Serialize) -> anyhow::Result<()> {
+    Ok(writeln!(out, "{}", serde_json::to_string_pretty(value)?)?)
+}

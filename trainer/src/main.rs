@@ -1,0 +1,7 @@
+//! The `nirom` command.
+
+mod cli;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -1,0 +1,165 @@
+//! What a blob holds and what it costs.
+
+use nirom_runtime::Model;
+use nirom_shared::{Arena, FORMAT_VERSION, Program, Stage, Tile, Warp, layer::Layer};
+use serde::Serialize;
+
+/// A model's interface, expected error and cost, read from its blob.
+#[derive(Clone, Debug, Serialize)]
+pub struct Summary {
+    /// The blob's format version.
+    pub format_version: u32,
+    /// `pod-gp` or `ae-nn`.
+    pub family: String,
+    /// The number of training runs.
+    pub runs: u32,
+    /// The inputs, in order.
+    pub inputs: Vec<InputSummary>,
+    /// The named fields, in order.
+    pub fields: Vec<FieldSummary>,
+    /// The number of points, over all fields.
+    pub points: usize,
+    /// Whether the blob holds error bars.
+    pub has_std_dev: bool,
+    /// Validation NRMSE of the fit in f64.
+    pub fitted_nrmse: f32,
+    /// The same with the error of compilation added.
+    pub expected_nrmse: f32,
+    /// The blob's size.
+    pub blob_bytes: usize,
+    /// The size of the scratch buffer.
+    pub scratch_bytes: usize,
+    /// Multiply-adds for one whole field, without error bars.
+    pub multiply_adds: usize,
+    /// The cost of each kind of stage. Their bytes add up to the blob's.
+    pub stages: Vec<StageCost>,
+    /// The leading POD singular values, over the first.
+    pub spectrum: Vec<f32>,
+}
+
+/// One input of a model.
+#[derive(Clone, Debug, Serialize)]
+pub struct InputSummary {
+    /// Its name.
+    pub name: String,
+    /// Its range in the training runs.
+    pub trained: [f32; 2],
+    /// The range that prediction accepts.
+    pub valid: [f32; 2],
+}
+
+/// One named field of a model.
+#[derive(Clone, Debug, Serialize)]
+pub struct FieldSummary {
+    /// Its name.
+    pub name: String,
+    /// Its axes, slowest first.
+    pub shape: Vec<u32>,
+    /// Where it starts in the model's output.
+    pub first_point: usize,
+}
+
+/// The cost of all the stages of one kind.
+#[derive(Clone, Debug, Serialize)]
+pub struct StageCost {
+    /// The kind.
+    pub name: &'static str,
+    /// Their bytes in the blob.
+    pub bytes: usize,
+    /// Their multiply-adds for one whole field.
+    pub multiply_adds: usize,
+}
+
+/// The spectrum in a blob's notes has this many steps to a decade.
+pub(crate) const SPECTRUM_STEPS: f32 = 25.0;
+
+impl Summary {
+    /// Summarises a loaded model.
+    pub fn of(model: &Model) -> Self {
+        let (blob, shape, notes) = (model.blob(), model.shape(), model.notes());
+        let costs = |program| program_costs(blob.arena, program, shape.inputs);
+        let mut stages = costs(&blob.payload.field);
+        let multiply_adds = stages.iter().map(|stage| stage.multiply_adds).sum();
+        if let Some(std_dev) = blob.payload.std_dev.as_ref().map(costs) {
+            stages.push(StageCost {
+                name: "error bars",
+                bytes: std_dev.iter().map(|stage| stage.bytes).sum(),
+                multiply_adds: std_dev.iter().map(|stage| stage.multiply_adds).sum(),
+            });
+        }
+        let listed = stages.iter().map(|stage| stage.bytes).sum();
+        let bytes = blob.header.blob_bytes.saturating_sub(listed);
+        stages.push(StageCost { name: "header and names", bytes, multiply_adds: 0 });
+
+        let inputs = model.inputs().zip(model.ranges()).map(|(input, &valid)| InputSummary {
+            name: input.name.into(),
+            trained: input.trained,
+            valid,
+        });
+        let fields = model.fields().map(|(field, points)| FieldSummary {
+            name: field.name.into(),
+            shape: field.shape.to_vec(),
+            first_point: points.start,
+        });
+        let spectrum = notes.iter().flat_map(|notes| notes.spectrum);
+        Self {
+            format_version: FORMAT_VERSION,
+            family: notes.map_or("unknown", |notes| notes.family).into(),
+            runs: notes.map_or(0, |notes| notes.runs),
+            inputs: inputs.collect(),
+            fields: fields.collect(),
+            points: shape.outputs,
+            has_std_dev: model.has_std_dev(),
+            fitted_nrmse: notes.map_or(f32::NAN, |notes| notes.fitted_nrmse),
+            expected_nrmse: notes.map_or(f32::NAN, |notes| notes.expected_nrmse),
+            blob_bytes: blob.header.blob_bytes,
+            scratch_bytes: size_of::<f32>() * shape.scratch,
+            multiply_adds,
+            stages,
+            spectrum: spectrum.map(|&b| 10_f32.powf(-f32::from(b) / SPECTRUM_STEPS)).collect(),
+        }
+    }
+}
+
+fn program_costs(arena: Arena, program: &Program, inputs: usize) -> Vec<StageCost> {
+    let mut costs: Vec<StageCost> = Vec::new();
+    let mut add = |name, (bytes, multiply_adds)| {
+        match costs.iter_mut().find(|cost| cost.name == name) {
+            Some(cost) => {
+                cost.bytes += bytes;
+                cost.multiply_adds += multiply_adds;
+            }
+            None => costs.push(StageCost { name, bytes, multiply_adds }),
+        };
+    };
+    let layer = |at| {
+        let layer = Layer::view(arena, at).expect("loading checked the layer");
+        (layer.bytes(), layer.header.rows() * layer.header.columns())
+    };
+    for stage in program.stages.iter() {
+        match stage {
+            Stage::Warp { warps, .. } => {
+                let warps: &[Warp] = arena.records(warps).expect("loading checked the warps");
+                let degrees = warps.iter().map(|warp| usize::from(warp.degree)).sum();
+                add("input warps", (size_of_val(warps), degrees));
+            }
+            Stage::Products { products, .. } => {
+                add("series terms", (4 * products.count as usize, products.count as usize));
+            }
+            Stage::Kernel { centres, .. } => {
+                add("kernel centres", (32 * centres.count as usize, 8 * centres.count as usize));
+            }
+            Stage::Dense { layer: at, .. } => add("dense layers", layer(at)),
+            Stage::Variance { runs, .. } => {
+                let values = (runs as usize + 1) * (2 * inputs + runs as usize) / 2;
+                add("exact variance", (8 * values, values));
+            }
+        }
+    }
+    for tile in arena.records::<Tile>(program.tiles).expect("loading checked the tiles") {
+        add("tile coordinates", layer(tile.mix));
+        let (bytes, multiply_adds) = layer(tile.decode);
+        add("tile bases", (bytes + size_of::<Tile>(), multiply_adds));
+    }
+    costs
+}
