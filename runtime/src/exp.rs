@@ -62,7 +62,7 @@ mod tests {
     #[test]
     fn exp2_is_within_an_ulp() {
         for step in -125_000..127_000 {
-            let x = step as f32 * 1e-3;
+            let x = step as f32 / 1e3;
             let error = f64::from(exp2(x)) / f64::from(x).exp2() - 1.0;
             assert!(error.abs() < f64::from(f32::EPSILON), "{x}: {error}");
         }
