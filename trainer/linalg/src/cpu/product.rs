@@ -1,0 +1,77 @@
+//! Matrix products cut into tiles. The cuts depend on the sizes alone, so results have the same
+//! bits on any number of threads.
+
+use faer::{
+    Accum, MatMut, MatRef, Par,
+    linalg::matmul::{
+        matmul,
+        triangular::{self, BlockStructure},
+    },
+};
+
+use crate::{Real, Update};
+
+/// A tile with fewer multiply-adds is not worth another thread.
+const SMALLEST_SHARE: usize = 1 << 24;
+/// A narrower tile spends too long packing its operands.
+const WIDEST_TILE: usize = 384;
+
+/// Where to halve a side, at a multiple of the SIMD kernels' heights; `None` to leave it whole.
+fn cut(side: usize, multiply_adds: usize) -> Option<usize> {
+    (side > WIDEST_TILE && multiply_adds > SMALLEST_SHARE).then(|| (side + 48) / 96 * 48)
+}
+
+fn both(first: impl FnOnce() + Send, second: impl FnOnce() + Send) {
+    if rayon::current_num_threads() == 1 {
+        first();
+        second();
+    } else {
+        rayon::join(first, second);
+    }
+}
+
+/// The caller has applied any `keep` other than zero or one.
+fn scaling<T: Real>(update: Update) -> (Accum, T) {
+    (if update.keep == 0.0 { Accum::Replace } else { Accum::Add }, T::of(update.factor))
+}
+
+/// Updates every entry of `out` with A B.
+pub fn full<T: Real>(out: MatMut<T>, update: Update, a: MatRef<T>, b: MatRef<T>) {
+    let (rows, columns) = out.shape();
+    match cut(rows.max(columns), rows * columns * a.ncols()) {
+        Some(at) if rows > columns => {
+            let ((top, bottom), (a_top, a_bottom)) = (out.split_at_row_mut(at), a.split_at_row(at));
+            both(|| full(top, update, a_top, b), || full(bottom, update, a_bottom, b));
+        }
+        Some(at) => {
+            let ((left, right), (b_left, b_right)) = (out.split_at_col_mut(at), b.split_at_col(at));
+            both(|| full(left, update, a, b_left), || full(right, update, a, b_right));
+        }
+        None => {
+            let (accumulate, factor) = scaling(update);
+            matmul(out, accumulate, a, b, factor, Par::Seq);
+        }
+    }
+}
+
+/// Updates the entries on and below the diagonal of `out` with A B.
+pub fn lower<T: Real>(out: MatMut<T>, update: Update, a: MatRef<T>, b: MatRef<T>) {
+    let (rows, columns) = out.shape();
+    let square = rows == columns;
+    let at = if square { cut(rows, rows * rows * a.ncols() / 2) } else { Some(columns) };
+    let Some(at) = at else {
+        let (accumulate, factor) = scaling(update);
+        let (triangle, whole) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+        return triangular::matmul(out, triangle, accumulate, a, whole, b, whole, factor, Par::Seq);
+    };
+    let (first, _, below, second) = out.split_at_mut(at, at);
+    let ((a_top, a_bottom), (b_left, b_right)) = (a.split_at_row(at), b.split_at_col(at));
+    let first = || lower(first, update, a_top, b_left);
+    let below = || full(below, update, a_bottom, b_left);
+    if square {
+        both(below, || both(first, || lower(second, update, a_bottom, b_right)));
+    } else {
+        first();
+        below();
+    }
+}
