@@ -127,7 +127,11 @@ pub(crate) trait Solver: Backend<f64> {
     fn finish(&self) -> Result<(), DeviceError>;
 
     /// Lends `values` as a matrix of this back end, reusing memory from call to call.
-    fn with_uploaded<R>(&self, values: &DMatrix<f64>, work: impl FnOnce(&Self::Matrix) -> R) -> R;
+    fn with_uploaded(
+        &self,
+        values: &DMatrix<f64>,
+        work: impl FnOnce(&Self::Matrix),
+    ) -> Result<(), DeviceError>;
 
     /// For j ≤ i < runs: outᵢⱼ = outᵢⱼ × shape(|inputsᵢ − inputsⱼ|) + noise × [i = j].
     fn apply_shape(&self, out: &mut Self::Matrix, inputs: &Self::Matrix, shape: Shape, noise: f64);

@@ -2,10 +2,16 @@
 
 use std::{
     str::FromStr,
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex, OnceLock,
+        atomic::{AtomicBool, AtomicU64, Ordering},
+    },
 };
 
-use crate::{Backend, Real};
+use crate::{
+    Backend, Cpu, DeviceKind, Real,
+    opencl::{Processor, Queue, processors},
+};
 
 /// Where the user wants heavy work to run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -17,6 +23,8 @@ pub enum DeviceChoice {
     Cpu,
     /// On an OpenCL device of any kind.
     OpenCl,
+    /// On the OpenCL device with this index in [`crate::devices`].
+    Numbered(usize),
 }
 
 impl FromStr for DeviceChoice {
@@ -27,7 +35,12 @@ impl FromStr for DeviceChoice {
             "auto" => Ok(Self::Auto),
             "cpu" => Ok(Self::Cpu),
             "opencl" => Ok(Self::OpenCl),
-            _ => Err("choose auto, cpu or opencl"),
+            _ => {
+                let number = name.strip_prefix("opencl:").and_then(|number| number.parse().ok());
+                number
+                    .map(Self::Numbered)
+                    .ok_or("choose auto, cpu, opencl, or opencl:N from `nirom devices`")
+            }
         }
     }
 }
@@ -41,6 +54,9 @@ pub enum DeviceError {
          (Debian: pocl-opencl-icd), or use --device cpu"
     )]
     Missing,
+    /// There are devices, but not this one.
+    #[error("there is no device opencl:{0}; `nirom devices` lists them")]
+    Unknown(usize),
     /// The device refused an operation, or ran out of memory.
     #[error("the OpenCL device failed: {0}; use --device auto or --device cpu")]
     Failed(String),
@@ -53,6 +69,15 @@ pub struct Work {
     pub operations: f64,
     /// Calls to the back end in all.
     pub calls: f64,
+}
+
+impl Work {
+    /// Whether a GPU would win back its start, about a second, and some ten microseconds a call,
+    /// from cores that do 10¹¹ operations a second. The real number of cores is left out, so that
+    /// the thread count never changes a result.
+    fn gains_from_a_gpu(self) -> bool {
+        self.operations > 1e11 + 1e6 * self.calls
+    }
 }
 
 /// A job written once for every back end. It starts afresh on the CPU if a device fails.
@@ -68,37 +93,124 @@ pub trait Task<T: Real> {
 }
 
 /// A handle, cheap to clone, that runs each job on the CPU or through OpenCL.
-#[derive(Clone, Debug, Default)]
-pub struct Device {
-    notices: Arc<Mutex<Vec<String>>>,
+#[derive(Clone)]
+pub struct Device(Arc<State>);
+
+#[derive(Default)]
+struct State {
+    /// Whether OpenCL takes only large jobs, and hands them back if it fails.
+    automatic: bool,
+    /// Unset until a job needs it, as loading OpenCL takes time.
+    processor: OnceLock<Option<&'static Processor>>,
+    launches: Arc<AtomicU64>,
+    has_failed: AtomicBool,
+    lacked_f64: AtomicBool,
+    notices: Mutex<Vec<String>>,
 }
 
 /// Evaluates `$job` with `$backend` bound to the back end that suits `$work`.
 macro_rules! on_either {
-    ($device:expr, $work:expr, |$backend:ident| $job:expr) => {{
-        let (_, $backend) = ($work, &$crate::Cpu);
-        $job
-    }};
+    ($device:expr, $real:ty, $work:expr, |$backend:ident| $job:expr) => {
+        $device.place::<$real, _>($work, |$backend| $job, |$backend| $job)
+    };
 }
 
 impl Device {
-    /// Fails at once if OpenCL is demanded and there is no device.
+    /// Fails at once if OpenCL is demanded and there is no such device.
     pub fn new(choice: DeviceChoice) -> Result<Self, DeviceError> {
-        if choice == DeviceChoice::OpenCl { Err(DeviceError::Missing) } else { Ok(Self::cpu()) }
+        let number = match choice {
+            DeviceChoice::Auto => {
+                return Ok(Self(Arc::new(State { automatic: true, ..State::default() })));
+            }
+            DeviceChoice::Cpu => return Ok(Self::cpu()),
+            DeviceChoice::OpenCl => 0,
+            DeviceChoice::Numbered(number) => number,
+        };
+        match processors() {
+            [] => Err(DeviceError::Missing),
+            all => Ok(Self::on(Some(all.get(number).ok_or(DeviceError::Unknown(number))?), false)),
+        }
     }
 
     /// The CPU alone.
     pub fn cpu() -> Self {
-        Self::default()
+        Self::on(None, false)
+    }
+
+    pub(crate) fn on(processor: Option<&'static Processor>, automatic: bool) -> Self {
+        Self(Arc::new(State { automatic, processor: processor.into(), ..State::default() }))
     }
 
     /// Runs a job where it suits.
     pub fn run<T: Real, K: Task<T>>(&self, task: &K) -> Result<K::Output, DeviceError> {
-        on_either!(self, task.work(), |backend| task.run(backend))
+        on_either!(self, T, task.work(), |backend| task.run(backend))
     }
 
     /// What the user should be told since the last call: the device used, or a fall back.
     pub fn take_notices(&self) -> Vec<String> {
-        std::mem::take(&mut self.notices.lock().expect("no holder panics"))
+        let mut notices = std::mem::take(&mut *self.0.notices.lock().expect("no holder panics"));
+        let launches = self.0.launches.swap(0, Ordering::Relaxed);
+        if let (Some(Some(processor)), 1..) = (self.0.processor.get(), launches) {
+            notices.insert(0, format!("ran {launches} OpenCL kernels on {}", processor.info.name));
+        }
+        notices
+    }
+
+    fn notice_once(&self, given: &AtomicBool, notice: String) {
+        if !given.swap(true, Ordering::Relaxed) {
+            self.0.notices.lock().expect("no holder panics").push(notice);
+        }
+    }
+
+    /// The OpenCL device, which this loads if need be.
+    pub(crate) fn processor(&self) -> Option<&'static Processor> {
+        let best_gpu = || processors().first().filter(|best| best.info.kind != DeviceKind::Cpu);
+        *self.0.processor.get_or_init(best_gpu)
+    }
+
+    pub(crate) fn place<T: Real, R>(
+        &self,
+        work: Work,
+        on_opencl: impl FnOnce(&Queue<T>) -> Result<R, DeviceError>,
+        on_cpu: impl FnOnce(&Cpu) -> Result<R, DeviceError>,
+    ) -> Result<R, DeviceError> {
+        let State { automatic, launches, has_failed, lacked_f64, .. } = &*self.0;
+        let wanted = !automatic || work.gains_from_a_gpu() && !has_failed.load(Ordering::Relaxed);
+        let Some(processor) = wanted.then(|| self.processor()).flatten() else {
+            return on_cpu(&Cpu);
+        };
+        let name = &processor.info.name;
+        if !processor.supports::<T>() {
+            self.notice_once(
+                lacked_f64,
+                format!("{name} has no f64, so the f64 steps ran on the CPU"),
+            );
+            return on_cpu(&Cpu);
+        }
+        match Queue::new(processor, launches.clone()).and_then(|queue| on_opencl(&queue)) {
+            Err(DeviceError::Failed(cause)) if *automatic => {
+                self.notice_once(
+                    has_failed,
+                    format!("{name} failed ({cause}), so the work finished on the CPU"),
+                );
+                on_cpu(&Cpu)
+            }
+            outcome => outcome,
+        }
+    }
+}
+
+impl Default for Device {
+    fn default() -> Self {
+        Self::cpu()
+    }
+}
+
+impl std::fmt::Debug for Device {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter
+            .debug_struct("Device")
+            .field("automatic", &self.0.automatic)
+            .finish_non_exhaustive()
     }
 }

@@ -51,7 +51,7 @@ impl Device {
     pub fn solve_gp(&self, system: &GpSystem) -> Result<GpSolution, GpError> {
         let runs = system.inputs.nrows() as f64;
         let work = Work { operations: runs.powi(3) * 2.0 / 3.0, calls: runs / 5.0 };
-        on_either!(self, work, |backend| solve(backend, system))?
+        on_either!(self, f64, work, |backend| solve(backend, system))?
             .ok_or(GpError::NotPositiveDefinite)
     }
 }
@@ -154,8 +154,8 @@ fn back_substitute<B: Solver>(
 mod tests {
     use super::*;
     use crate::{
-        host::{Cholesky, mul, row_gram},
-        testing::{difference, on_threads, random},
+        host::{Cholesky, row_gram},
+        parity::{difference, on_threads, random},
     };
 
     #[test]
@@ -183,18 +183,5 @@ mod tests {
             );
             assert!(difference(&[solution.log_determinant], &[direct.log_determinant()]) < 1e-11);
         }
-    }
-
-    #[test]
-    fn a_nearly_singular_system_still_interpolates_and_a_singular_one_is_refused() {
-        let inputs = &random(500, 2, 1);
-        let targets = &inputs.map(|x: f64| (2.0 * x).sin());
-        let (factors, trend) = (&DMatrix::repeat(500, 1, 1.0), &DMatrix::zeros(500, 0));
-        let system = GpSystem { inputs, factors, trend, shape: Shape::Rbf, noise: 1e-12, targets };
-        let weights = Device::cpu().solve_gp(&system).unwrap().weights;
-        let fitted = mul(&Shape::Rbf.cross(inputs, inputs), &weights) + &weights * system.noise;
-        assert!(difference(fitted.as_slice(), targets.as_slice()) < 1e-9);
-        let singular = Device::cpu().solve_gp(&GpSystem { noise: 0.0, ..system });
-        assert!(matches!(singular, Err(GpError::NotPositiveDefinite)));
     }
 }

@@ -4,6 +4,7 @@
 //! Small work on the calling thread is in [`host`] and [`kernel`].
 
 mod backend;
+pub mod benchmark;
 mod block;
 mod cpu;
 #[macro_use]
@@ -11,15 +12,16 @@ mod device;
 mod gp;
 pub mod host;
 pub mod kernel;
+mod opencl;
+mod parity;
 mod real;
 mod stream;
-#[cfg(test)]
-mod testing;
 
 pub use backend::{AdamStep, Backend, Update};
 pub use block::{Block, BlockMut, Resident};
 pub use cpu::Cpu;
 pub use device::{Device, DeviceChoice, DeviceError, Task, Work};
 pub use gp::{GpError, GpSolution, GpSystem};
+pub use opencl::{DeviceInfo, DeviceKind, devices};
 pub use real::Real;
 pub use stream::Stream;

@@ -45,7 +45,7 @@ impl Device {
         stream: Stream,
         produce: impl Fn(usize) -> Result<Vec<DMatrix<f64>>, E> + Sync,
     ) -> Result<Vec<DMatrix<f64>>, E> {
-        on_either!(self, stream.work(stream.runs), |backend| split(grams(
+        on_either!(self, f64, stream.work(stream.runs), |backend| split(grams(
             backend, stream, &produce
         )))?
     }
@@ -62,7 +62,7 @@ impl Device {
         consume: impl Fn(usize, Vec<DMatrix<f64>>, Vec<DMatrix<f64>>) -> Result<R, E> + Sync,
     ) -> Result<Vec<R>, E> {
         let rank = bases.iter().map(DMatrix::ncols).max().unwrap_or(0);
-        on_either!(self, stream.work(2 * rank), |backend| split(project(
+        on_either!(self, f64, stream.work(2 * rank), |backend| split(project(
             backend, stream, bases, &produce, &consume
         )))?
     }
@@ -122,7 +122,7 @@ fn grams<B: Solver, E: Send>(
         for (matrix, sum) in matrices.iter().zip(sums) {
             lane.with_uploaded(matrix, |y| {
                 lane.product(sum.all_mut().lower(), Update::ADD, y.all(), y.all().t())
-            });
+            })?;
         }
         Ok::<_, Stop<E>>(())
     })?;
@@ -159,7 +159,7 @@ fn project<B: Solver, R: Send, E: Send>(
             let mut out = lane.zeros(matrix.ncols(), basis.size().1);
             lane.with_uploaded(matrix, |y| {
                 lane.product(out.all_mut(), Update::SET, y.all().t(), basis.all())
-            });
+            })?;
             lane.download(&out)
         });
         let projections = projections.collect::<Result<_, _>>()?;
@@ -170,7 +170,7 @@ fn project<B: Solver, R: Send, E: Send>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::{difference, on_threads, random};
+    use crate::parity::{difference, on_threads, random};
 
     const STREAM: Stream = Stream { runs: 37, points: 0, regions: 2, blocks: 21 };
 

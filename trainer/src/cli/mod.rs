@@ -1,5 +1,6 @@
 //! Arguments and printing, one file per command.
 
+mod devices;
 mod inspect;
 mod model_file;
 
@@ -21,6 +22,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Inspect(inspect::Args),
+    Devices(devices::Args),
 }
 
 /// Bad usage or bad input. Code 1 is kept for a missed `verify` threshold.
@@ -30,6 +32,7 @@ pub fn main() -> ExitCode {
     let out = &mut io::stdout().lock();
     let outcome = match Cli::parse().command {
         Command::Inspect(args) => inspect::run(&args, out),
+        Command::Devices(args) => devices::run(&args, out),
     };
     match outcome {
         Ok(code) => code,

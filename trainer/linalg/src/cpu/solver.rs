@@ -30,8 +30,13 @@ impl Solver for Cpu {
         Ok(())
     }
 
-    fn with_uploaded<R>(&self, values: &DMatrix<f64>, work: impl FnOnce(&DMatrix<f64>) -> R) -> R {
-        work(values)
+    fn with_uploaded(
+        &self,
+        values: &DMatrix<f64>,
+        work: impl FnOnce(&DMatrix<f64>),
+    ) -> Result<(), DeviceError> {
+        work(values);
+        Ok(())
     }
 
     fn apply_shape(&self, out: &mut DMatrix<f64>, inputs: &DMatrix<f64>, shape: Shape, noise: f64) {
