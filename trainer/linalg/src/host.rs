@@ -14,6 +14,8 @@ use faer::{
 };
 use nalgebra::DMatrix;
 
+use crate::real::release_registers;
+
 fn view(matrix: &DMatrix<f64>) -> MatRef<'_, f64> {
     MatRef::from_column_major_slice(matrix.as_slice(), matrix.nrows(), matrix.ncols())
 }
@@ -26,6 +28,7 @@ fn view_mut(matrix: &mut DMatrix<f64>) -> MatMut<'_, f64> {
 fn multiply(left: MatRef<f64>, right: MatRef<f64>) -> DMatrix<f64> {
     let mut product = DMatrix::zeros(left.nrows(), right.ncols());
     matmul(view_mut(&mut product), Accum::Replace, left, right, 1.0, Par::Seq);
+    release_registers();
     product
 }
 
@@ -50,6 +53,7 @@ fn outer_square(a: MatRef<f64>) -> DMatrix<f64> {
     let lower = BlockStructure::TriangularLower;
     let out = view_mut(&mut gram);
     triangular::matmul(out, lower, Accum::Replace, a, full, a.transpose(), full, 1.0, Par::Seq);
+    release_registers();
     gram.fill_upper_triangle_with_lower_triangle();
     gram
 }
@@ -71,6 +75,7 @@ pub fn column_gram(a: &DMatrix<f64>) -> DMatrix<f64> {
 pub fn symmetric_eigen(matrix: &DMatrix<f64>) -> (Vec<f64>, DMatrix<f64>) {
     let size = matrix.nrows();
     let eigen = view(matrix).self_adjoint_eigen(Side::Lower).expect("a finite matrix converges");
+    release_registers();
     let values = (0..size).rev().map(|index| eigen.S()[index]).collect();
     (values, DMatrix::from_fn(size, size, |row, column| eigen.U()[(row, size - 1 - column)]))
 }
@@ -87,7 +92,10 @@ impl Cholesky {
         let mut memory = MemBuffer::new(need);
         let stack = MemStack::new(&mut memory);
         let lower = view_mut(&mut matrix);
-        llt::factor::cholesky_in_place(lower, Default::default(), Par::Seq, stack, params).ok()?;
+        let outcome =
+            llt::factor::cholesky_in_place(lower, Default::default(), Par::Seq, stack, params);
+        release_registers();
+        outcome.ok()?;
         matrix.fill_upper_triangle(0.0, 1);
         Some(Self(matrix))
     }
@@ -109,6 +117,7 @@ impl Cholesky {
             view_mut(&mut b),
             Par::Seq,
         );
+        release_registers();
         b
     }
 
@@ -117,6 +126,7 @@ impl Cholesky {
         let mut x = self.whiten(b);
         let upper = view(&self.0).transpose();
         triangular_solve::solve_upper_triangular_in_place(upper, view_mut(&mut x), Par::Seq);
+        release_registers();
         x
     }
 
@@ -127,6 +137,7 @@ impl Cholesky {
         let mut memory = MemBuffer::new(llt::inverse::inverse_scratch::<f64>(size, Par::Seq));
         let stack = MemStack::new(&mut memory);
         llt::inverse::inverse(view_mut(&mut inverse), view(&self.0), Par::Seq, stack);
+        release_registers();
         inverse.fill_upper_triangle_with_lower_triangle();
         inverse
     }

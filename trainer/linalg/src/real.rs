@@ -87,6 +87,16 @@ pub(crate) fn vectorised<R>(work: impl FnOnce() -> R) -> R {
     pulp::Arch::new().dispatch(work)
 }
 
+/// To be called after faer. Its assembly leaves the upper halves of the AVX registers in use,
+/// which makes later SSE code on the thread, such as `f64::exp`, up to 24 times slower.
+#[inline]
+pub(crate) fn release_registers() {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(simd) = pulp::x86::V3::try_new() {
+        simd.avx._mm256_zeroupper();
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

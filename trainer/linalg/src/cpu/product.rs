@@ -9,7 +9,7 @@ use faer::{
     },
 };
 
-use crate::{Real, Update};
+use crate::{Real, Update, real::release_registers};
 
 /// A tile with fewer multiply-adds is not worth another thread.
 const SMALLEST_SHARE: usize = 1 << 24;
@@ -50,6 +50,7 @@ pub fn full<T: Real>(out: MatMut<T>, update: Update, a: MatRef<T>, b: MatRef<T>)
         None => {
             let (accumulate, factor) = scaling(update);
             matmul(out, accumulate, a, b, factor, Par::Seq);
+            release_registers();
         }
     }
 }
@@ -62,7 +63,8 @@ pub fn lower<T: Real>(out: MatMut<T>, update: Update, a: MatRef<T>, b: MatRef<T>
     let Some(at) = at else {
         let (accumulate, factor) = scaling(update);
         let (triangle, whole) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
-        return triangular::matmul(out, triangle, accumulate, a, whole, b, whole, factor, Par::Seq);
+        triangular::matmul(out, triangle, accumulate, a, whole, b, whole, factor, Par::Seq);
+        return release_registers();
     };
     let (first, _, below, second) = out.split_at_mut(at, at);
     let ((a_top, a_bottom), (b_left, b_right)) = (a.split_at_row(at), b.split_at_col(at));

@@ -10,6 +10,7 @@ use crate::{
     backend::Solver,
     host::Cholesky,
     kernel::{Shape, squared_distances_to},
+    real::release_registers,
 };
 
 /// Rows that one thread substitutes at a time.
@@ -80,7 +81,10 @@ impl Solver for Cpu {
             rest = after;
         }
         strips.push(rest);
-        strips.into_par_iter().for_each(|strip| solve(triangle, strip, Par::Seq));
+        strips.into_par_iter().for_each(|strip| {
+            solve(triangle, strip, Par::Seq);
+            release_registers();
+        });
     }
 
     fn add_row_squares(&self, out: &mut DMatrix<f64>, block: Block<DMatrix<f64>>) {
