@@ -3,6 +3,8 @@
 mod devices;
 mod inspect;
 mod model_file;
+mod predict;
+mod study_args;
 
 use std::{
     io::{self, Write},
@@ -21,6 +23,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Predict(predict::Args),
     Inspect(inspect::Args),
     Devices(devices::Args),
 }
@@ -31,6 +34,7 @@ const BAD_INPUT: u8 = 2;
 pub fn main() -> ExitCode {
     let out = &mut io::stdout().lock();
     let outcome = match Cli::parse().command {
+        Command::Predict(args) => predict::run(&args, out),
         Command::Inspect(args) => inspect::run(&args, out),
         Command::Devices(args) => devices::run(&args, out),
     };
@@ -48,6 +52,7 @@ pub fn main() -> ExitCode {
 fn reader_left(error: &anyhow::Error) -> bool {
     let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
     causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+        || error.downcast_ref().is_some_and(nirom::study::StudyError::is_closed_pipe)
 }
 
 /// Prints a line to standard error. A closed stream loses the line, not the work.

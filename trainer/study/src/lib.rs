@@ -1,7 +1,30 @@
-//! Simulation studies: runs that map a few inputs to a large field.
+//! Simulation studies: runs that map a few inputs to a large field, and the files that hold them.
+//!
+//! [`StudyFiles`] opens a [`Study`], [`InputTable`] reads the rows to predict, and [`RowWriter`]
+//! and [`OutputFile`] write results. `docs/data.md` describes the formats and layouts.
 
+mod array;
+mod error;
+mod formats;
+mod input_table;
+mod limits;
+mod location;
+mod mesh;
+mod names;
+mod open;
 mod source;
+mod storage;
 mod study;
+mod table;
+mod text;
+mod write;
 
-pub use source::{FieldSource, Selection};
-pub use study::{Field, Study, StudyError};
+pub use error::StudyError;
+pub use input_table::{InputTable, read_matrix};
+pub use limits::{MAX_FIELDS, MAX_INPUTS, MAX_POINTS, MAX_REFERENCE_RUNS, MAX_RUNS};
+pub use mesh::Mesh;
+pub use names::find as find_name;
+pub use open::{Purpose, RunsIn, StudyFiles};
+pub use source::FieldSource;
+pub use study::{Field, Study};
+pub use write::{Float, OutputFile, RowWriter, VtuWriter, same_file, write_file, write_table};

@@ -32,10 +32,26 @@ impl FieldSource for DMatrix<f64> {
     }
 }
 
+/// `range` in consecutive pieces of `size`, or of one if `size` is zero.
+pub(crate) fn batches(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
+    let (size, end) = (size.max(1), range.end);
+    range.step_by(size).map(move |start| start..end.min(start.saturating_add(size)))
+}
+
 /// Some runs of another source.
-pub struct Selection {
-    pub(crate) source: Arc<dyn FieldSource>,
-    pub(crate) runs: Vec<usize>,
+pub(crate) struct Selection {
+    source: Arc<dyn FieldSource>,
+    runs: Vec<usize>,
+}
+
+impl Selection {
+    /// The given `runs` of `source`, in that order.
+    pub fn of(source: Arc<dyn FieldSource>, runs: &[usize]) -> Arc<dyn FieldSource> {
+        if runs.iter().copied().eq(0..source.runs()) {
+            return source;
+        }
+        Arc::new(Self { source, runs: runs.to_vec() })
+    }
 }
 
 impl FieldSource for Selection {
@@ -51,7 +67,64 @@ impl FieldSource for Selection {
         let runs = &self.runs[runs];
         let first = runs.iter().copied().min().unwrap_or(0);
         let end = runs.iter().max().map_or(0, |last| last + 1);
-        let rows: Vec<usize> = runs.iter().map(|run| run - first).collect();
-        Ok(self.source.read(first..end, points)?.select_rows(&rows))
+        if end - first <= 2 * runs.len() {
+            let rows: Vec<usize> = runs.iter().map(|run| run - first).collect();
+            return Ok(self.source.read(first..end, points)?.select_rows(&rows));
+        }
+        // Scattered runs: reading all between them would take memory without bound.
+        let mut values = DMatrix::zeros(runs.len(), points.len());
+        let mut row = 0;
+        for stretch in runs.chunk_by(|run, next| run + 1 == *next) {
+            let read = self.source.read(stretch[0]..stretch[0] + stretch.len(), points.clone())?;
+            values.rows_mut(row, stretch.len()).copy_from(&read);
+            row += stretch.len();
+        }
+        Ok(values)
     }
+}
+
+/// Ranges of points from sources with the same runs, side by side.
+pub(crate) struct Joined(pub Vec<(Arc<dyn FieldSource>, Range<usize>)>);
+
+impl FieldSource for Joined {
+    fn runs(&self) -> usize {
+        self.0.first().map_or(0, |(source, _)| source.runs())
+    }
+
+    fn points(&self) -> usize {
+        self.0.iter().map(|(_, points)| points.len()).sum()
+    }
+
+    fn read(&self, runs: Range<usize>, points: Range<usize>) -> Result<DMatrix<f64>, StudyError> {
+        let mut values = Vec::new();
+        let mut start = 0;
+        for (source, part) in &self.0 {
+            let within = |point: usize| part.start + point.saturating_sub(start).min(part.len());
+            let wanted = within(points.start)..within(points.end);
+            if wanted.len() == points.len() {
+                return source.read(runs, wanted);
+            }
+            if !wanted.is_empty() {
+                values.reserve_exact(runs.len() * points.len() - values.len());
+                values.extend_from_slice(source.read(runs.clone(), wanted)?.as_slice());
+            }
+            start += part.len();
+        }
+        Ok(DMatrix::from_vec(runs.len(), points.len(), values))
+    }
+}
+
+/// Whether a model can hold `value`: it is finite as an `f32`.
+pub(crate) fn is_usable(value: f64) -> bool {
+    value.abs() <= f64::from(f32::MAX)
+}
+
+/// The row and column of the first value that is not usable, reading row by row.
+pub(crate) fn first_unusable(values: &DMatrix<f64>) -> Option<(usize, usize)> {
+    // Without an early exit this vectorises.
+    if values.as_slice().iter().fold(true, |all, &value| all & is_usable(value)) {
+        return None;
+    }
+    let unusable = values.as_slice().iter().enumerate().filter(|(_, value)| !is_usable(**value));
+    unusable.map(|(index, _)| (index % values.nrows(), index / values.nrows())).min()
 }

@@ -4,23 +4,15 @@ use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
-use crate::{FieldSource, Selection};
-
-/// Why a study cannot be used.
-#[derive(Debug, thiserror::Error)]
-pub enum StudyError {
-    /// Inputs and fields disagree about the number of runs.
-    #[error("the inputs have {inputs} runs but the fields have {fields}")]
-    RunCounts {
-        /// Runs in the inputs.
-        inputs: usize,
-        /// Runs in the fields.
-        fields: usize,
-    },
-}
+use crate::{
+    FieldSource, StudyError,
+    error::listed,
+    names,
+    source::{Joined, Selection},
+};
 
 /// One named quantity. A run's points are its fields' values, one field after another.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Field {
     /// Its name, such as `pressure`.
     pub name: String,
@@ -60,7 +52,7 @@ impl Study {
 
     /// A study from two matrices with a row per run. Inputs are named `x0`, `x1`, …
     pub fn from_matrices(inputs: DMatrix<f64>, values: DMatrix<f64>) -> Result<Self, StudyError> {
-        let names = (0..inputs.ncols()).map(|input| format!("x{input}")).collect();
+        let names = names::numbered(inputs.ncols());
         let field = Field { name: "y".into(), shape: vec![values.ncols()] };
         Self::new(names, inputs, vec![field], Arc::new(values))
     }
@@ -69,9 +61,48 @@ impl Study {
     pub fn select(&self, runs: &[usize]) -> Self {
         Self {
             inputs: self.inputs.select_rows(runs),
-            values: Arc::new(Selection { source: self.values.clone(), runs: runs.to_vec() }),
+            values: Selection::of(self.values.clone(), runs),
             ..self.clone()
         }
+    }
+
+    /// The same study with the inputs and fields of a model, matched by name and in its order.
+    pub fn aligned(&self, input_names: &[String], fields: &[Field]) -> Result<Self, StudyError> {
+        let columns = names::match_inputs(&self.input_names, input_names).map_err(|problem| {
+            StudyError::Mismatch(format!("the study does not fit: {problem}"))
+        })?;
+        Ok(Self {
+            input_names: input_names.to_vec(),
+            inputs: self.inputs.select_columns(&columns),
+            fields: fields.to_vec(),
+            values: self.values_of(fields)?,
+        })
+    }
+
+    fn values_of(&self, fields: &[Field]) -> Result<Arc<dyn FieldSource>, StudyError> {
+        let own_names: Vec<&str> = self.fields.iter().map(|field| field.name.as_str()).collect();
+        let by_name = |field: &Field| {
+            let index = names::find(&own_names, &field.name)?;
+            let start: usize = self.fields[..index].iter().map(Field::points).sum();
+            (self.fields[index].points() == field.points())
+                .then(|| (self.values.clone(), start..start + field.points()))
+        };
+        if let Some(parts) = fields.iter().map(by_name).collect() {
+            return Ok(Arc::new(Joined(parts)));
+        }
+        // A lone field's name is often just its file's, and one matrix may hold all the fields.
+        let lone = self.fields.len() == 1 || fields.len() == 1;
+        if lone && self.points() == fields.iter().map(Field::points).sum::<usize>() {
+            return Ok(self.values.clone());
+        }
+        let sizes = |fields: &[Field]| {
+            listed(fields.iter().map(|field| format!("{} ({} points)", field.name, field.points())))
+        };
+        Err(StudyError::Mismatch(format!(
+            "the model predicts {} but the study holds {}",
+            sizes(fields),
+            sizes(&self.fields)
+        )))
     }
 
     /// The number of runs.

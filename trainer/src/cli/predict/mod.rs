@@ -1,0 +1,152 @@
+//! `nirom predict`: fields for new inputs, streamed to a file or standard output.
+
+mod outputs;
+mod rows;
+
+use std::{
+    io::Write,
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use anyhow::{Result, bail, ensure};
+use nirom::{
+    Predictor,
+    study::{StudyFiles, same_file},
+};
+
+use super::{model_file::ModelFile, notice};
+use outputs::Outputs;
+use rows::Rows;
+
+/// Results are made and written this many values at a time (1 MB), so they stay in cache.
+const BATCH_VALUES: usize = 1 << 18;
+
+/// Predict fields for new inputs
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  nirom predict model.nirom --at M=10,D=0.07,L=1.5,tau=30.1
+  nirom predict model.nirom --inputs cases.csv -o fields.npy --std-dev errors.npy
+  nirom predict model.nirom --at speed=12 -o field.vtu --mesh runs/case_1.vtu")]
+pub struct Args {
+    /// The model
+    model: PathBuf,
+
+    /// A table with a row for each prediction. Columns are matched to the model's inputs by name
+    #[arg(long, value_name = "FILE", required_unless_present = "at", conflicts_with = "at")]
+    inputs: Option<PathBuf>,
+
+    /// The inputs of one prediction, by name or in the model's order
+    #[arg(long, value_name = "NAME=VALUE,...", allow_hyphen_values = true)]
+    at: Option<String>,
+
+    /// A .npy, .csv, .tsv or .vtu file for the fields [default: CSV on standard output]
+    #[arg(short, long, value_name = "FILE", default_value = "-", hide_default_value = true)]
+    output: PathBuf,
+
+    /// A file for the standard deviations. A .vtu output can hold them too: give its name again
+    #[arg(long, value_name = "FILE")]
+    std_dev: Option<PathBuf>,
+
+    /// Move inputs that are outside the model's valid range into it, instead of failing
+    #[arg(long)]
+    clamp: bool,
+
+    /// For .vtu output, a VTK file with the mesh, such as one of the runs
+    #[arg(long, value_name = "FILE", conflicts_with = "coords")]
+    mesh: Option<PathBuf>,
+
+    /// For .vtu output, a matrix with each point's coordinates
+    #[arg(long, value_name = "FILE")]
+    coords: Option<PathBuf>,
+
+    /// A matrix with the three points of each triangle
+    #[arg(long, value_name = "FILE", requires = "coords")]
+    triangles: Option<PathBuf>,
+
+    /// The axes of a row in .npy and .vtu output, such as 32x32 [default: as in the study]
+    #[arg(long, value_name = "AxB", value_delimiter = 'x')]
+    shape: Vec<usize>,
+}
+
+pub fn run(args: &Args, _out: &mut dyn Write) -> Result<ExitCode> {
+    let file = ModelFile::read(&args.model)?;
+    let model = file.load()?;
+    ensure!(
+        args.std_dev.is_none() || model.has_std_dev(),
+        "{} has no error bars; train it again without --no-std-dev",
+        args.model.display()
+    );
+    let predictor = Predictor::new(model, args.clamp);
+    args.check_paths()?;
+    let rows = Rows::open(args, &predictor.input_names())?;
+
+    // Every row is checked first, so that a bad one cannot leave half a table in a pipe.
+    let mut clamped = 0;
+    for batch in rows.batches(1 << 12) {
+        clamped += predictor
+            .check(&rows.read(batch.clone())?)
+            .map_err(|error| rows.explain(batch, error))?;
+    }
+    if clamped > 0 {
+        notice(format_args!("note: clamped {clamped} of {} rows to the valid range", rows.len()));
+    }
+
+    let mut outputs = Outputs::create(args, &predictor, rows.len())?;
+    let (mut fields, mut std_devs) = (Vec::new(), Vec::new());
+    let batch_rows = (BATCH_VALUES / predictor.points().max(64)).max(1);
+    for batch in rows.batches(batch_rows) {
+        fields.resize(batch.len() * predictor.points(), 0.0);
+        std_devs.resize(if args.std_dev.is_some() { fields.len() } else { 0 }, 0.0);
+        let predicted = predictor.predict(&rows.read(batch.clone())?, &mut fields, &mut std_devs);
+        predicted.map_err(|error| rows.explain(batch.clone(), error))?;
+        outputs.write(batch, &fields, &std_devs)?;
+    }
+    outputs.commit()?;
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Args {
+    fn outputs(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.output].into_iter().chain(&self.std_dev)
+    }
+
+    fn shares_one_file(&self) -> bool {
+        self.std_dev
+            .as_ref()
+            .is_some_and(|path| *path == self.output || same_file(path, &self.output))
+    }
+
+    fn check_paths(&self) -> Result<()> {
+        self.outputs().try_for_each(|output| self.refuse_overwrite(output))?;
+        ensure!(
+            !self.shares_one_file() || is_vtu(&self.output),
+            "the fields and --std-dev would both go to {}; give each its own file",
+            self.output.display()
+        );
+        let has_mesh = self.mesh.is_some() || self.coords.is_some();
+        match (self.outputs().any(|output| is_vtu(output)), has_mesh) {
+            (true, false) => {
+                bail!(".vtu output needs a mesh: give --mesh, or --coords and --triangles")
+            }
+            (false, true) => bail!("a mesh is only for output that ends in .vtu"),
+            _ => Ok(()),
+        }
+    }
+
+    fn refuse_overwrite(&self, output: &Path) -> Result<()> {
+        let mut sources =
+            [&self.inputs, &self.mesh, &self.coords, &self.triangles].into_iter().flatten();
+        let is_source = sources.any(|file| StudyFiles::new(file).includes(output));
+        ensure!(
+            !is_source && !same_file(output, &self.model),
+            "{} is an input of this command; choose another output",
+            output.display()
+        );
+        Ok(())
+    }
+}
+
+fn is_vtu(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("vtu"))
+}

@@ -1,0 +1,126 @@
+//! Where predictions go: a matrix, or a .vtu file for each row.
+
+use std::{
+    ops::Range,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Result, ensure};
+use nirom::{
+    Predictor,
+    study::{Field, Mesh, OutputFile, RowWriter, VtuWriter},
+};
+
+use super::{Args, is_vtu};
+
+/// The output of the fields and then, if it is another file, that of the standard deviations.
+pub struct Outputs(Vec<Output>);
+
+enum Output {
+    Matrix(RowWriter<f32>),
+    Meshes { writer: Box<VtuWriter>, path: PathBuf, rows: usize },
+}
+
+impl Outputs {
+    pub fn create(args: &Args, predictor: &Predictor, rows: usize) -> Result<Self> {
+        let fields = reshaped(predictor.fields(), &args.shape)?;
+        let std_dev_of =
+            |field: &Field| Field { name: format!("{}_std_dev", field.name), ..field.clone() };
+        let std_devs: Vec<Field> = fields.iter().map(std_dev_of).collect();
+        let outputs = match &args.std_dev {
+            None => vec![(&args.output, fields)],
+            Some(_) if args.shares_one_file() => vec![(&args.output, [fields, std_devs].concat())],
+            Some(path) => vec![(&args.output, fields), (path, std_devs)],
+        };
+        let outputs = outputs.iter().map(|(path, fields)| Output::create(args, path, fields, rows));
+        Ok(Self(outputs.collect::<Result<_>>()?))
+    }
+
+    /// Writes the results for `rows`. `std_devs` is empty if none were asked for.
+    pub fn write(&mut self, rows: Range<usize>, fields: &[f32], std_devs: &[f32]) -> Result<()> {
+        match &mut self.0[..] {
+            [both] if !std_devs.is_empty() => {
+                let points = fields.len() / rows.len();
+                let pairs = fields.chunks(points).zip(std_devs.chunks(points));
+                both.write(rows, &pairs.flat_map(<[_; 2]>::from).collect::<Vec<_>>().concat())
+            }
+            outputs => {
+                let mut outputs = outputs.iter_mut().zip([fields, std_devs]);
+                outputs.try_for_each(|(output, values)| output.write(rows.clone(), values))
+            }
+        }
+    }
+
+    /// Replaces earlier files only once all the new ones are safely on the disk.
+    pub fn commit(self) -> Result<()> {
+        let files = self.0.into_iter().filter_map(|output| match output {
+            Output::Matrix(writer) => Some(writer.finish()),
+            Output::Meshes { .. } => None,
+        });
+        let mut files: Vec<OutputFile> = files.collect();
+        files.iter_mut().skip(1).try_for_each(OutputFile::sync)?;
+        Ok(files.into_iter().try_for_each(OutputFile::commit)?)
+    }
+}
+
+impl Output {
+    fn create(args: &Args, path: &Path, fields: &[Field], rows: usize) -> Result<Self> {
+        let mesh = match (&args.mesh, &args.coords) {
+            (Some(mesh), _) if is_vtu(path) => Mesh::open(mesh)?,
+            (_, Some(coords)) if is_vtu(path) => {
+                Mesh::from_matrices(coords, args.triangles.as_deref())?
+            }
+            _ => {
+                let shape = match fields {
+                    [field] => field.shape.clone(),
+                    _ => vec![fields.iter().map(Field::points).sum()],
+                };
+                let names = fields.iter().flat_map(point_names);
+                return Ok(Self::Matrix(RowWriter::create(path, rows, &shape, names)?));
+            }
+        };
+        (0..rows).try_for_each(|row| args.refuse_overwrite(&numbered(path, row, rows)))?;
+        Ok(Self::Meshes { writer: VtuWriter::new(mesh, fields)?.into(), path: path.into(), rows })
+    }
+
+    fn write(&mut self, batch: Range<usize>, values: &[f32]) -> Result<()> {
+        match self {
+            Self::Matrix(writer) => writer.write(values)?,
+            Self::Meshes { writer, path, rows } => {
+                for (values, row) in values.chunks(values.len() / batch.len()).zip(batch) {
+                    writer.write(&numbered(path, row, *rows), values)?.commit()?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn reshaped(mut fields: Vec<Field>, shape: &[usize]) -> Result<Vec<Field>> {
+    if !shape.is_empty() {
+        ensure!(fields.len() == 1, "--shape is for a model with one field, not {}", fields.len());
+        let (given, needed) =
+            (shape.iter().fold(1, |n: usize, &axis| n.saturating_mul(axis)), fields[0].points());
+        ensure!(given == needed, "--shape has {given} points, but the field has {needed}");
+        fields[0].shape = shape.to_vec();
+    }
+    Ok(fields)
+}
+
+/// `p[0]`, `p[1]`, …, or just `p` for a field of one point.
+fn point_names(field: &Field) -> impl Iterator<Item = String> {
+    (0..field.points()).map(|point| match field.points() {
+        1 => field.name.clone(),
+        _ => format!("{}[{point}]", field.name),
+    })
+}
+
+/// `field.vtu` for a lone row; else `field_01.vtu`, …, which ParaView opens as one series.
+fn numbered(path: &Path, row: usize, rows: usize) -> PathBuf {
+    if rows == 1 {
+        return path.into();
+    }
+    let mut name = path.file_stem().unwrap_or_default().to_owned();
+    name.push(format!("_{:01$}.vtu", row + 1, rows.to_string().len()));
+    path.with_file_name(name)
+}

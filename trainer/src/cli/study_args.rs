@@ -1,0 +1,90 @@
+//! Studies named on the command line.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
+use nirom::study::{Purpose, RunsIn, Study, StudyFiles};
+
+use super::notice;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Study")]
+pub struct StudyArgs {
+    /// A .npz, .mat or HDF5 file with x (runs x inputs) and y (runs x points), a table that names
+    /// each run's file, or a Twin Builder folder
+    #[arg(required_unless_present = "inputs", conflicts_with = "inputs")]
+    study: Option<PathBuf>,
+
+    /// The table of inputs, with a row for each run. FILE:NAME,NAME picks an array, sheet or columns
+    #[arg(long, value_name = "FILE")]
+    inputs: Option<PathBuf>,
+
+    /// A matrix of fields, or one file per run, as in 'runs/case_{run}.vtu'. FILE:NAME,NAME picks
+    /// arrays or columns, and NAME=FILE names the field. Repeat it for several fields
+    #[arg(long, value_name = "FILE")]
+    fields: Vec<PathBuf>,
+
+    /// The arrays or columns to take as fields
+    #[arg(long, value_name = "NAME,NAME", value_delimiter = ',', aliases = ["field", "column", "array"])]
+    pick: Vec<String>,
+
+    /// Names for inputs that have none in their file
+    #[arg(long, value_name = "NAME,NAME", value_delimiter = ',')]
+    input_names: Vec<String>,
+
+    /// How the runs lie in a matrix of fields [default: as the number of runs shows]
+    #[arg(long, value_name = "AXIS")]
+    runs_in: Option<Axis>,
+
+    /// Leave out runs that have NaN, an empty cell, or a missing or unreadable file
+    #[arg(long)]
+    drop_failed: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Axis {
+    Rows,
+    Columns,
+}
+
+impl StudyArgs {
+    /// Opens runs to check a model against.
+    pub fn open(&self) -> Result<Study> {
+        self.open_for(Purpose::Reference)
+    }
+
+    /// Opens runs to fit a model to.
+    pub fn open_to_train(&self) -> Result<Study> {
+        self.open_for(Purpose::Training)
+    }
+
+    /// Fails if writing `output` would destroy one of the study's files.
+    pub fn refuse_overwrite(&self, output: &Path) -> Result<()> {
+        let is_input = self.files().includes(output);
+        ensure!(!is_input, "{} is part of the study; choose another output", output.display());
+        Ok(())
+    }
+
+    fn open_for(&self, purpose: Purpose) -> Result<Study> {
+        let mut notices = Vec::new();
+        let study = StudyFiles { purpose, ..self.files() }.open(&mut notices);
+        notices.iter().for_each(|text| notice(format_args!("note: {text}")));
+        Ok(study?)
+    }
+
+    fn files(&self) -> StudyFiles {
+        StudyFiles {
+            inputs: self.study.clone().or(self.inputs.clone()).unwrap_or_default(),
+            fields: self.fields.clone(),
+            picks: self.pick.clone(),
+            input_names: self.input_names.clone(),
+            runs_in: self.runs_in.map(|axis| match axis {
+                Axis::Rows => RunsIn::Rows,
+                Axis::Columns => RunsIn::Columns,
+            }),
+            drop_failed: self.drop_failed,
+            ..StudyFiles::default()
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! An array in a file, whose numbers are decoded only if it is chosen.
+
+use std::{fmt, io, path::Path, sync::Arc};
+
+use crate::{
+    FieldSource, StudyError,
+    error::{InFile, invalid, listed, require},
+    limits::BATCH_VALUES,
+    names,
+    source::batches,
+    storage::{ByPoint, ByRun, Numbers, Spool},
+};
+
+type Load = dyn Fn() -> io::Result<Numbers> + Send + Sync;
+
+/// A named array of any rank.
+#[derive(Clone)]
+pub struct Array {
+    pub name: String,
+    pub shape: Vec<usize>,
+    /// Whether the first axis varies fastest.
+    pub fortran_order: bool,
+    /// Gives the numbers, or says what the array holds instead.
+    load: Result<Arc<Load>, &'static str>,
+}
+
+/// The end of an array's shape at which its runs lie.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RunAxis {
+    First,
+    Last,
+}
+
+impl Array {
+    /// An array in C order.
+    pub fn new(
+        name: &str,
+        shape: Vec<usize>,
+        load: impl Fn() -> io::Result<Numbers> + Send + Sync + 'static,
+    ) -> Self {
+        Self { name: name.into(), shape, fortran_order: false, load: Ok(Arc::new(load)) }
+    }
+
+    /// An array in C order whose numbers are at hand.
+    pub fn of(name: &str, shape: Vec<usize>, numbers: Numbers) -> Self {
+        Self::new(name, shape, move || Ok(numbers.clone()))
+    }
+
+    /// An array that is listed but cannot be used, since it `holds` text, say.
+    pub fn unusable(name: &str, shape: Vec<usize>, holds: &'static str) -> Self {
+        Self { name: name.into(), shape, fortran_order: false, load: Err(holds) }
+    }
+
+    pub fn in_fortran_order(self, fortran_order: bool) -> Self {
+        Self { fortran_order, ..self }
+    }
+
+    pub fn is_numeric(&self) -> bool {
+        self.load.is_ok()
+    }
+
+    /// The number of values, or `usize::MAX` if a damaged shape overflows.
+    pub fn len(&self) -> usize {
+        count(&self.shape)
+    }
+
+    /// The shape without its axes of length one.
+    pub fn long_axes(&self) -> Vec<usize> {
+        self.shape.iter().copied().filter(|&axis| axis != 1).collect()
+    }
+
+    /// The numbers, in the order in which they are stored.
+    pub fn numbers(&self) -> io::Result<Numbers> {
+        let load = self.load.as_ref().map_err(|holds| {
+            invalid!("{} holds {holds}; it must be an array of real numbers", self.title())
+        })?;
+        require!(self.len() > 0, "{} is empty", self.title());
+        let numbers = load()?;
+        require!(
+            numbers.len() == self.len(),
+            "it is cut short or damaged: {self} holds {} values",
+            numbers.len()
+        );
+        Ok(numbers)
+    }
+
+    fn title(&self) -> &str {
+        if self.name.is_empty() { "the array" } else { &self.name }
+    }
+
+    /// The numbers with the last axis fastest.
+    pub fn c_order(&self) -> io::Result<Numbers> {
+        let (numbers, axes) = (self.numbers()?, self.long_axes());
+        if !self.fortran_order || axes.len() < 2 {
+            return Ok(numbers);
+        }
+        Ok(Numbers::from(&to_c_order(&numbers.to_vec()?, &axes)[..]))
+    }
+
+    /// The array as a matrix of `runs` runs, whose points are the other axes in C order.
+    pub fn by_runs(
+        &self,
+        path: &Path,
+        runs: usize,
+        axis: RunAxis,
+    ) -> Result<Arc<dyn FieldSource>, StudyError> {
+        let numbers = self.numbers().in_file(path)?;
+        let (points, scalar) = (self.len() / runs, numbers.scalar().as_float());
+        let is_vector = runs == 1 || points == 1;
+        let stored: Arc<dyn FieldSource> =
+            if is_vector || (axis == RunAxis::First) != self.fortran_order {
+                Arc::new(ByRun::packed(path, numbers, runs, points))
+            } else {
+                Arc::new(ByPoint::new(path, numbers, runs, points))
+            };
+        let axes = self.field_shape(runs, axis);
+        if !self.fortran_order || axes.len() < 2 {
+            return Ok(stored);
+        }
+        let mut spool = Spool::new();
+        for batch in batches(0..runs, BATCH_VALUES / points) {
+            for run in stored.read(batch, 0..points)?.transpose().as_slice().chunks(points) {
+                spool.push(&to_c_order(run, &axes), scalar).in_file(path)?;
+            }
+        }
+        Ok(Arc::new(ByRun::packed(path, spool.into_numbers(scalar).in_file(path)?, runs, points)))
+    }
+
+    /// The shape of one of the `runs` runs.
+    pub fn field_shape(&self, runs: usize, axis: RunAxis) -> Vec<usize> {
+        let mut axes = self.long_axes();
+        if runs > 1 && !axes.is_empty() {
+            axes.remove(if axis == RunAxis::First { 0 } else { axes.len() - 1 });
+        }
+        if axes.is_empty() { vec![1] } else { axes }
+    }
+}
+
+impl fmt::Display for Array {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let axes: Vec<String> = self.shape.iter().map(usize::to_string).collect();
+        match self.load {
+            Ok(_) if axes.is_empty() => write!(f, "{} (a number)", self.title()),
+            Ok(_) => write!(f, "{} ({})", self.title(), axes.join(" x ")),
+            Err(holds) => write!(f, "{} ({holds})", self.title()),
+        }
+    }
+}
+
+/// The product of `axes`, or `usize::MAX` if it overflows.
+pub fn count(axes: &[usize]) -> usize {
+    axes.iter().fold(1, |count: usize, &axis| count.saturating_mul(axis))
+}
+
+/// Reorders `values` from first axis fastest to last axis fastest.
+fn to_c_order(values: &[f64], axes: &[usize]) -> Vec<f64> {
+    fn gather(values: &[f64], axes: &[usize], stride: usize, out: &mut Vec<f64>) {
+        match axes {
+            [] | [_] => out.extend(values.iter().step_by(stride)),
+            [axis, rest @ ..] => {
+                (0..*axis).for_each(|at| gather(&values[at * stride..], rest, stride * axis, out));
+            }
+        }
+    }
+    let mut out = Vec::with_capacity(values.len());
+    gather(values, axes, 1, &mut out);
+    out
+}
+
+/// The array called `name`, or the only one whose path ends in it.
+pub fn pick<'a>(arrays: &'a [Array], name: &str) -> io::Result<&'a Array> {
+    let paths: Vec<&str> = arrays.iter().map(|array| array.name.as_str()).collect();
+    let ends: Vec<&str> = paths.iter().filter_map(|path| path.rsplit('/').next()).collect();
+    let index = names::find(&paths, name.trim_start_matches('/'))
+        .or_else(|| names::find(&ends, name))
+        .ok_or_else(|| {
+            invalid!("it has no one array called {name}; it holds {}", listed(arrays))
+        })?;
+    Ok(&arrays[index])
+}
+
+/// The only array that holds several numbers. Otherwise the error lists them and gives `remedy`.
+pub fn only<'a>(arrays: &'a [Array], remedy: &str) -> io::Result<&'a Array> {
+    require!(!arrays.is_empty(), "it holds no arrays");
+    let mut candidates = arrays.iter().filter(|array| array.is_numeric() && array.len() > 1);
+    match (arrays, candidates.next(), candidates.next()) {
+        ([array], ..) | (_, Some(array), None) => Ok(array),
+        _ => Err(invalid!("it holds {}; {remedy}", listed(arrays))),
+    }
+}

@@ -1,0 +1,64 @@
+//! NumPy's .npz: a zip archive of .npy files.
+
+use std::io::{self, BufReader};
+
+use zip::{CompressionMethod, ZipArchive, result::ZipError};
+
+use super::{ArrayFile, NAMES, npy::Header};
+use crate::{
+    error::{invalid, require},
+    names::is_one_of,
+    storage::{Bytes, Reader, Spool},
+};
+
+/// Deflate cannot shrink data by more than this factor.
+pub const MAX_DEFLATE_RATIO: u64 = 1032;
+
+pub struct Archive {
+    bytes: Bytes,
+    zip: ZipArchive<BufReader<Reader>>,
+}
+
+pub fn damaged(error: ZipError) -> io::Error {
+    invalid!("it is a damaged or unsupported zip archive: {error}")
+}
+
+impl Archive {
+    pub fn open(bytes: &Bytes) -> io::Result<Self> {
+        Ok(Self { bytes: bytes.clone(), zip: ZipArchive::new(bytes.reader()).map_err(damaged)? })
+    }
+
+    pub fn has(&self, member: &str) -> bool {
+        self.zip.index_for_name(member).is_some()
+    }
+
+    pub fn arrays(mut self) -> io::Result<ArrayFile> {
+        let mut file = ArrayFile::default();
+        for index in 0..self.zip.len() {
+            let mut member = self.zip.by_index(index).map_err(damaged)?;
+            let name = member.name().map_err(damaged)?.into_owned();
+            let Some(name) = name.strip_suffix(".npy") else { continue };
+            let header = Header::read(&mut member)?;
+            let stored =
+                self.bytes.slice(member.data_start().unwrap_or(0), member.compressed_size())?;
+            let (bytes, len) = (self.bytes.clone(), member.size());
+            // A small member is copied even if it is stored, because that verifies its checksum.
+            let in_place = member.compression() == CompressionMethod::Stored && len > 1 << 25;
+            require!(
+                len <= stored.len().saturating_mul(MAX_DEFLATE_RATIO),
+                "it is damaged: {name} claims {len} bytes where the archive holds {}",
+                stored.len()
+            );
+            file.arrays.push(header.array(name, len, move || match in_place {
+                true => Ok(stored.clone()),
+                false => Spool::copy(Self::open(&bytes)?.zip.by_index(index).map_err(damaged)?),
+            })?);
+            drop(member);
+            if is_one_of(name, NAMES) {
+                file.names = header.strings(self.zip.by_index(index).map_err(damaged)?);
+            }
+        }
+        require!(!file.arrays.is_empty(), "it is a zip archive with no .npy arrays");
+        Ok(file)
+    }
+}

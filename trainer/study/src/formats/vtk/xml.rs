@@ -1,0 +1,241 @@
+//! VTK's XML files: .vtu, .vtp, .vts, .vtr and .vti.
+
+use std::{
+    io,
+    ops::Range,
+    str::FromStr,
+    sync::{Arc, OnceLock},
+};
+
+use quick_xml::{
+    Reader, XmlVersion,
+    events::{BytesStart, Event},
+};
+
+use super::{
+    Data, Dataset, Image, Lazy, Piece,
+    encoding::{self, Binary, Compressor},
+};
+use crate::{
+    error::{invalid, quoted, require},
+    storage::{Kind, Scalar},
+};
+
+pub fn read(file: &Arc<Vec<u8>>) -> io::Result<Dataset> {
+    let mut parser = Parser {
+        file,
+        binary: Binary { header: Scalar { kind: Kind::U32, big_endian: false }, compressor: None },
+        appended: Arc::default(),
+        image: Image::default(),
+        dataset: Dataset { pieces: Vec::new(), version: "1.0".into() },
+    };
+    let mut reader = Reader::from_reader(file.as_slice());
+    reader.config_mut().expand_empty_elements = true;
+    let mut parents: Vec<String> = Vec::new();
+    // The open array, and the longest text directly inside it, beside which there may be notes.
+    let mut array: Option<(Tag, usize, Range<usize>)> = None;
+    loop {
+        let start = reader.buffer_position() as usize;
+        let event = reader.read_event().map_err(|error| invalid!("its XML is damaged: {error}"))?;
+        let end = reader.buffer_position() as usize;
+        match event {
+            Event::Start(tag) => {
+                let tag = Tag(tag);
+                let name = tag.name();
+                match name.as_str() {
+                    // What follows need not be XML.
+                    "AppendedData" => return parser.finish_at_appended(&tag, end),
+                    "DataArray" => array = Some((tag, parents.len() + 1, end..end)),
+                    _ => parser.start(&name, &tag)?,
+                }
+                parents.push(name);
+            }
+            Event::Text(_) => {
+                if let Some((_, _, text)) = array.as_mut().filter(|array| array.1 == parents.len())
+                    && file[start..end].trim_ascii().len() > file[text.clone()].trim_ascii().len()
+                {
+                    *text = start..end;
+                }
+            }
+            Event::End(_) => {
+                let array = array.take_if(|array| array.1 == parents.len());
+                parents.pop();
+                if let (Some((tag, _, text)), Some(parent)) = (array, parents.last()) {
+                    parser.add_array(parent, &tag, text)?;
+                }
+            }
+            Event::Eof => {
+                require!(
+                    parents.is_empty(),
+                    "it is cut short inside <{}>",
+                    parents[parents.len() - 1]
+                );
+                return Ok(parser.dataset);
+            }
+            _ => {}
+        }
+    }
+}
+
+struct Tag<'a>(BytesStart<'a>);
+
+impl Tag<'_> {
+    fn name(&self) -> String {
+        self.0.name().as_ref().to_owned()
+    }
+
+    /// An attribute, which is empty if it is absent.
+    fn text(&self, name: &str) -> String {
+        let attribute = self.0.try_get_attribute(name).ok().flatten();
+        let value = attribute
+            .and_then(|attribute| attribute.normalized_value(XmlVersion::Implicit1_0).ok());
+        value.unwrap_or_default().trim().to_owned()
+    }
+
+    fn numbers<T: FromStr, const N: usize>(&self, name: &str) -> io::Result<Option<[T; N]>> {
+        let text = self.text(name);
+        if text.is_empty() {
+            return Ok(None);
+        }
+        let numbers: Option<Vec<T>> =
+            text.split_ascii_whitespace().map(|word| word.parse().ok()).collect();
+        let numbers = numbers.and_then(|numbers| numbers.try_into().ok());
+        numbers.map(Some).ok_or_else(|| invalid!("it is damaged: {name} is {}", quoted(&text)))
+    }
+
+    fn count(&self, name: &str, default: usize) -> io::Result<usize> {
+        Ok(self.numbers(name)?.map_or(default, |[count]| count))
+    }
+}
+
+struct Parser<'a> {
+    file: &'a Arc<Vec<u8>>,
+    binary: Binary,
+    /// Where the appended data starts, and whether it is base64. It comes after the arrays' tags.
+    appended: Arc<OnceLock<(usize, bool)>>,
+    image: Image,
+    dataset: Dataset,
+}
+
+impl Parser<'_> {
+    fn start(&mut self, name: &str, tag: &Tag) -> io::Result<()> {
+        match name {
+            "VTKFile" => self.start_file(tag)?,
+            "ImageData" => {
+                let image = &mut self.image;
+                image.origin = tag.numbers("Origin")?.unwrap_or(image.origin);
+                image.spacing = tag.numbers("Spacing")?.unwrap_or(image.spacing);
+                image.direction = tag.numbers("Direction")?.unwrap_or(image.direction);
+            }
+            "Piece" => {
+                let mut piece = Piece { image: self.image.clone(), ..Piece::default() };
+                piece.points = tag.count("NumberOfPoints", 0)?;
+                for cells in ["Cells", "Verts", "Lines", "Polys", "Strips"] {
+                    piece.cells =
+                        piece.cells.saturating_add(tag.count(&format!("NumberOf{cells}"), 0)?);
+                }
+                if let Some(extent) = tag.numbers::<i32, 6>("Extent")? {
+                    let ends =
+                        |axis: usize| [extent[2 * axis], extent[2 * axis + 1]].map(i64::from);
+                    let ends = [0, 1, 2].map(ends);
+                    piece.set_lattice(ends.map(|[first, last]| (last - first + 1).max(0) as usize));
+                    piece.image.first_index = ends.map(|[first, _]| first as f64);
+                }
+                self.dataset.pieces.push(piece);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn start_file(&mut self, tag: &Tag) -> io::Result<()> {
+        const GRIDS: [&str; 5] =
+            ["UnstructuredGrid", "PolyData", "StructuredGrid", "RectilinearGrid", "ImageData"];
+        let grid = tag.text("type");
+        require!(
+            GRIDS.contains(&grid.as_str()),
+            "it is a VTK {grid}, which lists other files; save it as one .vtu (in ParaView, with Merge Blocks)"
+        );
+        let kind = if tag.text("header_type") == "UInt64" { Kind::U64 } else { Kind::U32 };
+        self.binary.header = Scalar { kind, big_endian: tag.text("byte_order") == "BigEndian" };
+        self.binary.compressor = match tag.text("compressor").as_str() {
+            "" => None,
+            "vtkZLibDataCompressor" => Some(Compressor::Zlib),
+            "vtkLZ4DataCompressor" => Some(Compressor::Lz4),
+            "vtkLZMADataCompressor" => Some(Compressor::Lzma),
+            other => return Err(invalid!("its compressor, {other}, is not zlib, LZ4 or LZMA")),
+        };
+        if let Ok(Some([version])) = tag.numbers::<f32, 1>("version")
+            && version >= 2.0
+        {
+            self.dataset.version = tag.text("version");
+        }
+        Ok(())
+    }
+
+    fn add_array(&mut self, parent: &str, tag: &Tag, text: Range<usize>) -> io::Result<()> {
+        let Some(kind) = kind(&tag.text("type")) else { return Ok(()) };
+        let load = self.loader(tag, kind, text)?;
+        let Some(piece) = self.dataset.pieces.last_mut() else { return Ok(()) };
+        let name = tag.text("Name");
+        let place = match parent {
+            "PointData" | "CellData" => {
+                let components = tag.count("NumberOfComponents", 1)?;
+                piece.data.push(Data { name, on_cells: parent == "CellData", components, load });
+                return Ok(());
+            }
+            "Points" => parent.to_owned(),
+            "Coordinates" => {
+                let mut places = (0..3).map(|axis| format!("Coordinates/{axis}"));
+                places.find(|place| !piece.geometry.contains_key(place)).unwrap_or_default()
+            }
+            _ => format!("{parent}/{name}"),
+        };
+        piece.geometry.insert(place, load);
+        Ok(())
+    }
+
+    fn loader(&self, tag: &Tag, kind: Kind, text: Range<usize>) -> io::Result<Lazy> {
+        let (file, binary, appended) = (self.file.clone(), self.binary, self.appended.clone());
+        let offset = tag.count("offset", 0)?;
+        Ok(match tag.text("format").as_str() {
+            "appended" => Arc::new(move || {
+                let start = appended.get().and_then(|&(start, is_base64)| {
+                    Some((file.get(start.checked_add(offset)?..)?, is_base64))
+                });
+                let (input, is_base64) =
+                    start.ok_or_else(|| invalid!("its appended data is cut short"))?;
+                binary.decode(input, is_base64, kind)
+            }),
+            "binary" => Arc::new(move || {
+                let text = file[text.clone()].trim_ascii();
+                if memchr::memchr3(b'\n', b'\r', b' ', text).is_none() {
+                    return binary.decode(text, true, kind);
+                }
+                let lines: Vec<&[u8]> = text.split(u8::is_ascii_whitespace).collect();
+                binary.decode(&lines.concat(), true, kind)
+            }),
+            _ => Arc::new(move || encoding::ascii(&file[text.clone()], kind)),
+        })
+    }
+
+    /// The data starts after an underscore.
+    fn finish_at_appended(self, tag: &Tag, tag_end: usize) -> io::Result<Dataset> {
+        if let Some(underscore) = memchr::memchr(b'_', &self.file[tag_end..]) {
+            self.appended.get_or_init(|| (tag_end + underscore + 1, tag.text("encoding") != "raw"));
+        }
+        Ok(self.dataset)
+    }
+}
+
+/// The kind of `Float32`, `UInt8` and the like.
+fn kind(name: &str) -> Option<Kind> {
+    let bits = name.trim_start_matches(char::is_alphabetic);
+    let letter = match &name[..name.len() - bits.len()] {
+        "Float" => 'f',
+        "Int" => 'i',
+        "UInt" => 'u',
+        _ => return None,
+    };
+    Kind::of(letter, bits.parse::<u64>().ok()? / 8)
+}

@@ -1,0 +1,123 @@
+//! The rows to predict, and plain matrices such as a mesh's coordinates.
+
+use std::{ops::Range, path::Path};
+
+use nalgebra::DMatrix;
+
+use crate::{
+    StudyError,
+    array::{self, RunAxis},
+    error::{InFile, invalid},
+    formats::{self, Contents},
+    location::Location,
+    names::{self, match_inputs},
+    table::{Content, Table},
+    text::Spelling,
+};
+
+/// A table of inputs whose columns are matched to a model's. It stays on disk if it is long.
+pub struct InputTable {
+    table: Table,
+    columns: Vec<usize>,
+}
+
+impl InputTable {
+    /// Opens `file` or `file:names`. Columns are matched to `input_names` by name, or taken in
+    /// order if they have none.
+    pub fn open(file: impl AsRef<Path>, input_names: &[String]) -> Result<Self, StudyError> {
+        let mut location = Location::parse(file.as_ref());
+        let table = match formats::read(&mut location, Spelling::None)? {
+            Contents::Table(table) => table,
+            Contents::Arrays(file) => {
+                let mut array = file.inputs(&mut location.picks).in_file(&location.path)?;
+                if array.shape == [input_names.len()] {
+                    array.shape.insert(0, 1);
+                }
+                Table::from_array(&location.path, &array, RunAxis::First, file.names.as_deref())?
+            }
+        };
+        let path = &location.path;
+        if table.width() == 1 && table.has_doubtful_header() && table.skips_first_row() {
+            let remedy = format!("put the name {} above it or in its place", input_names[0]);
+            return Err(invalid!("its first row, 0, may be a header or a value; {remedy}"))
+                .in_file(path);
+        }
+        let mut columns = picked(&table, &location.picks)?;
+        let by_name = table
+            .names()
+            .is_some_and(|names| input_names.iter().all(|name| names::find(names, name).is_some()));
+        if location.picks.is_empty() && !by_name && columns.len() > input_names.len() {
+            columns.retain(|&column| table.content(column) == Content::Numbers);
+            if columns.len() > input_names.len() && table.is_index(columns[0])? == Some(true) {
+                columns.remove(0);
+            }
+        }
+        let order = match_inputs(&table.input_names(&columns), input_names).in_file(path)?;
+        Ok(Self { columns: order.into_iter().map(|at| columns[at]).collect(), table })
+    }
+
+    /// What the user should know of how the file was read.
+    pub fn notices(&self) -> Vec<String> {
+        self.table.notices()
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.table.rows()
+    }
+
+    /// The file and `row`, counted from 1, for a message.
+    pub fn place(&self, row: usize) -> String {
+        format!("{}: {}", self.table.path.display(), self.table.row_title("row", row))
+    }
+
+    /// Rows × inputs, all finite and in the model's order.
+    pub fn read(&self, rows: Range<usize>) -> Result<DMatrix<f64>, StudyError> {
+        read_finite(&self.table, rows, &self.columns)
+    }
+}
+
+/// Reads the matrix of finite numbers in `file` or `file:names`.
+pub fn read_matrix(file: impl AsRef<Path>) -> Result<DMatrix<f64>, StudyError> {
+    let mut location = Location::parse(file.as_ref());
+    let contents = formats::read(&mut location, Spelling::None)?;
+    let Location { path, mut picks } = location;
+    let table = match contents {
+        Contents::Table(table) => table,
+        Contents::Arrays(file) => {
+            let array = match picks.is_empty() {
+                true => array::only(&file.arrays, "choose one with FILE:NAME"),
+                false => array::pick(&file.arrays, &picks.remove(0)),
+            };
+            Table::from_array(&path, array.in_file(&path)?, RunAxis::First, None)?
+        }
+    };
+    let mut columns = picked(&table, &picks)?;
+    if picks.is_empty() && columns.len() > 1 && table.is_index(columns[0])? == Some(true) {
+        columns.remove(0);
+    }
+    read_finite(&table, 0..table.rows(), &columns)
+}
+
+/// The columns that `picks` names, or all if there are none.
+fn picked(table: &Table, picks: &[String]) -> Result<Vec<usize>, StudyError> {
+    if picks.is_empty() {
+        return Ok(table.filled_columns().collect());
+    }
+    picks.iter().map(|name| table.find(name).in_file(&table.path)).collect()
+}
+
+fn read_finite(
+    table: &Table,
+    rows: Range<usize>,
+    columns: &[usize],
+) -> Result<DMatrix<f64>, StudyError> {
+    let values = table.read(rows.clone(), columns)?;
+    match crate::source::first_unusable(&values) {
+        Some((row, at)) => {
+            let flaw = table.flaw("row", rows.start + row, columns[at], values[(row, at)]);
+            Err(invalid!("{flaw}")).in_file(&table.path)
+        }
+        None => Ok(values),
+    }
+}

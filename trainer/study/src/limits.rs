@@ -1,0 +1,21 @@
+//! The largest study that is accepted.
+
+/// The most runs to train on.
+pub const MAX_RUNS: usize = 20_000;
+/// The most runs to verify against.
+pub const MAX_REFERENCE_RUNS: usize = 1_000_000;
+/// The most inputs of a run.
+pub const MAX_INPUTS: usize = 64;
+/// The most values in a run, over all its fields.
+pub const MAX_POINTS: usize = 100_000_000;
+/// The most named fields in a run.
+pub const MAX_FIELDS: usize = 16;
+
+/// The most values that are read at once where a matrix is scanned or copied.
+pub(crate) const BATCH_VALUES: usize = 1 << 20;
+
+/// Fails if there are more than `limit` of `things`.
+pub(crate) fn check(count: usize, limit: usize, things: &str) -> std::io::Result<()> {
+    crate::error::require!(count <= limit, "it has {count} {things}; the limit is {limit}");
+    Ok(())
+}

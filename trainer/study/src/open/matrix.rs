@@ -1,0 +1,226 @@
+//! Fields that come as one matrix for all runs.
+
+use std::{io, path::Path, sync::Arc};
+
+use super::{
+    RunsIn,
+    assemble::Part,
+    design::Design,
+    labels::{self, Labels},
+};
+use crate::{
+    Field, StudyError,
+    array::{Array, RunAxis},
+    error::{InFile, invalid, listed},
+    formats::Contents,
+    limits::{self, MAX_POINTS},
+    location::Location,
+    names::is_one_of,
+    table::{self, Content, Table},
+};
+
+/// Headings of the columns that say where each point is, when the other columns are runs.
+const COORDINATES: &str = "x y z r s t time times node nodeid point pointid position coordinate";
+
+/// The fields in `contents`. If it `holds_inputs` too, those are left out.
+pub fn parts(
+    contents: &Contents,
+    location: &Location,
+    design: &Design,
+    holds_inputs: bool,
+    runs_in: Option<RunsIn>,
+) -> Result<Vec<Part>, StudyError> {
+    let Location { path, picks } = location;
+    match contents {
+        Contents::Arrays(file) => {
+            let inputs = design.array.as_deref().filter(|_| holds_inputs);
+            let arrays = file.fields(picks, inputs, design.runs()).in_file(path)?;
+            arrays
+                .into_iter()
+                .map(|array| Ok(from_array(path, array, design, runs_in)?.0))
+                .collect()
+        }
+        Contents::Table(_) if holds_inputs => {
+            Ok(vec![from_table(&design.table, picks, &design.columns, design, Some(RunsIn::Rows))?])
+        }
+        Contents::Table(table) => {
+            let read = |table: &Table| from_table(table, picks, &[], design, runs_in);
+            let other =
+                |error| table.other_reading().and_then(|table| read(&table).ok()).ok_or(error);
+            Ok(vec![read(table).or_else(other)?])
+        }
+    }
+}
+
+fn from_array(
+    path: &Path,
+    array: &Array,
+    design: &Design,
+    runs_in: Option<RunsIn>,
+) -> Result<(Part, RunAxis), StudyError> {
+    let runs = design.runs();
+    if !array.is_numeric() || array.len() == 0 {
+        array.numbers().in_file(path)?;
+    }
+    let (axis, is_square) = run_axis(array, design, runs_in).in_file(path)?;
+    limits::check(array.len() / runs, MAX_POINTS, "points in a run").in_file(path)?;
+    let name = if array.name.is_empty() { file_stem(path) } else { array.name.clone() };
+    let field = Field { name, shape: array.field_shape(runs, axis) };
+    let (file, of) = (path.to_owned(), array.name.clone());
+    let describe = move |run: usize, point: usize, value| {
+        let of = if of.is_empty() { String::new() } else { format!(" of {of}") };
+        let point =
+            format!("{} {}", if axis == RunAxis::First { "column" } else { "row" }, point + 1);
+        let value = table::unusable(value);
+        (file.clone(), format!("run {}, {point}{of} (counted from 1) is {value}", run + 1))
+    };
+    let mut part = Part::new(path, field, array.by_runs(path, runs, axis)?, Arc::new(describe));
+    if is_square {
+        part.notices.push(format!(
+            "{}: {array} could hold its {runs} runs either way, and each row is taken as a run; \
+             if each column is one, add --runs-in columns",
+            path.display()
+        ));
+    }
+    Ok((part, axis))
+}
+
+fn file_stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// The axis that has as many entries as there are runs, and whether both ends have.
+fn run_axis(
+    array: &Array,
+    design: &Design,
+    runs_in: Option<RunsIn>,
+) -> io::Result<(RunAxis, bool)> {
+    let runs = design.runs();
+    let axes = if runs == 1 { array.shape.clone() } else { array.long_axes() };
+    let is_one_vector = runs == 1 && axes.len() < 2;
+    let in_rows = runs_in != Some(RunsIn::Columns) && axes.first() == Some(&runs);
+    let in_columns = runs_in != Some(RunsIn::Rows) && axes.last() == Some(&runs);
+    if in_rows || is_one_vector {
+        return Ok((RunAxis::First, in_columns && runs > 1 && axes.len() > 1));
+    }
+    if in_columns {
+        return Ok((RunAxis::Last, false));
+    }
+    let lies = match runs_in {
+        None => "rows or columns",
+        Some(RunsIn::Rows) => "rows",
+        Some(RunsIn::Columns) => "columns",
+    };
+    let inputs = design.table.path.display();
+    Err(invalid!("{inputs} has {runs} runs, but {array} does not have {runs} {lies}"))
+}
+
+/// The columns in `picks`, or else all but the `inputs` and those that name runs or points.
+fn from_table(
+    table: &Table,
+    picks: &[String],
+    inputs: &[usize],
+    design: &Design,
+    runs_in: Option<RunsIn>,
+) -> Result<Part, StudyError> {
+    let (path, runs) = (&table.path, design.runs());
+    let filled: Vec<usize> = table.filled_columns().collect();
+    let (mut columns, mut left_out) = (Vec::new(), Vec::new());
+    // An empty column inside the matrix stays, to be reported.
+    for column in filled[0]..=filled[filled.len() - 1] {
+        let may_be_index = column <= filled[0] + 1 || column + 1 == table.width();
+        if table.content(column) == Content::Text
+            || (may_be_index && filled.len() > 1 && table.is_index(column)? != Some(false))
+        {
+            left_out.push(column);
+        } else if !inputs.contains(&column) {
+            columns.push(column);
+        }
+    }
+    let row_labels =
+        left_out.iter().filter_map(|&column| Labels::of_column(table, column)).collect();
+    if !picks.is_empty() {
+        columns =
+            picks.iter().map(|name| table.find(name)).collect::<Result<_, _>>().in_file(path)?;
+    } else if (table.rows() != runs || runs_in == Some(RunsIn::Columns)) && columns.len() > runs {
+        let leading = &columns[..columns.len() - runs];
+        if leading.iter().all(|&column| is_one_of(table.name(column), COORDINATES)) {
+            left_out.extend(columns.drain(..leading.len()));
+        }
+    }
+    if columns.is_empty() {
+        let remedy = "choose the inputs with --inputs FILE:NAME,NAME";
+        return Err(invalid!("it has no column left for the fields; {remedy}")).in_file(path);
+    }
+
+    let name = if let [name] = picks { name.as_str() } else { "" };
+    let array = table.to_array(name, &columns)?;
+    let (mut part, axis) = match rows_with_failed_runs(table, runs) {
+        Some(rows) if columns.len() != runs => {
+            (with_failed_runs(table, &array, &rows)?, RunAxis::First)
+        }
+        _ => from_array(path, &array, design, runs_in)?,
+    };
+    let labels = match axis {
+        RunAxis::First => row_labels,
+        RunAxis::Last => {
+            Vec::from_iter(Labels::new(columns.iter().map(|&at| table.name(at)), false))
+        }
+    };
+    if part.missing.is_empty()
+        && let Some(order) = labels::order(&design.labels, &labels).in_file(path)?
+    {
+        if !order.is_sorted() {
+            part.notices
+                .push(format!("{}: its runs are paired with the inputs by name", path.display()));
+        }
+        part.order = order;
+    }
+    if inputs.is_empty() {
+        part.notices.extend(table.notices());
+        if picks.is_empty() && !left_out.is_empty() {
+            let titles = listed(left_out.iter().map(|&column| table.column_title(column)));
+            part.notices.push(format!("{}: not taken as fields: {titles}", path.display()));
+        }
+    }
+    let table = table.clone();
+    part.describe = Arc::new(move |run, point, value| {
+        let flaw = match axis {
+            RunAxis::First => table.flaw("run", run, columns[point], value),
+            RunAxis::Last => {
+                format!("run {}: {}", run + 1, table.flaw("row", point, columns[run], value))
+            }
+        };
+        (table.path.clone(), flaw)
+    });
+    Ok(part)
+}
+
+/// A row of bare delimiters is an empty row to a spreadsheet and a failed run to pandas. If such
+/// rows make up the number of `runs`, this gives each run's row, with none for those.
+fn rows_with_failed_runs(table: &Table, runs: usize) -> Option<Vec<Option<usize>>> {
+    let bare = table.bare_rows();
+    let inside = bare.iter().filter(|&&above| above < table.rows()).count();
+    let failed = runs.checked_sub(table.rows()).filter(|&count| count > 0 && table.rows() > 0)?;
+    (inside..=bare.len()).contains(&failed).then(|| {
+        let mut rows: Vec<Option<usize>> = (0..table.rows()).map(Some).collect();
+        bare[..failed].iter().rev().for_each(|&above| rows.insert(above, None));
+        rows
+    })
+}
+
+fn with_failed_runs(
+    table: &Table,
+    array: &Array,
+    rows: &[Option<usize>],
+) -> Result<Part, StudyError> {
+    let path = &table.path;
+    let field = Field { name: file_stem(path), shape: vec![array.shape[1]] };
+    let values = array.by_runs(path, table.rows(), RunAxis::First)?;
+    let mut part = Part::new(path, field, values, Arc::new(|_, _, _| Default::default()));
+    part.order = rows.iter().map(|row| row.unwrap_or(0)).collect();
+    for run in (0..rows.len()).filter(|&run| rows[run].is_none()) {
+        part.missing.push((run, path.clone(), format!("run {} is empty in every column", run + 1)));
+    }
+    Ok(part)
+}

@@ -1,0 +1,9 @@
+//! Writing results.
+
+mod output;
+mod rows;
+mod vtu;
+
+pub use output::{OutputFile, same_file, write_file};
+pub use rows::{Float, RowWriter, write_table};
+pub use vtu::VtuWriter;

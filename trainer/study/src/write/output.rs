@@ -1,0 +1,200 @@
+//! Output files that appear whole or not at all.
+
+use std::{
+    fs::{self, File, OpenOptions},
+    io::{self, BufWriter, Write},
+    path::{Path, PathBuf},
+};
+
+use tempfile::TempPath;
+
+use crate::{
+    StudyError,
+    error::{InFile, invalid, require},
+};
+
+/// Writes `bytes` to `path` through an [`OutputFile`].
+pub fn write_file(path: impl AsRef<Path>, bytes: &[u8]) -> Result<(), StudyError> {
+    let mut file = OutputFile::create(&path)?;
+    file.write_all(bytes).in_file(path.as_ref())?;
+    file.commit()
+}
+
+/// Whether two paths lead to the same ordinary file, which need not exist yet.
+pub fn same_file(a: &Path, b: &Path) -> bool {
+    let resolve = |path: &Path| {
+        let target = target(path).ok()??;
+        Some(folder_of(&target).canonicalize().ok()?.join(target.file_name()?))
+    };
+    resolve(a).is_some_and(|a| Some(a) == resolve(b))
+}
+
+/// A file that replaces the one at its path only on [`Self::commit`], so that an error, a full
+/// disk or Ctrl-C leaves the earlier file intact.
+///
+/// A symbolic link is followed, and an earlier file's permissions are kept. Devices, pipes and
+/// `-` for standard output are written directly.
+pub struct OutputFile {
+    path: PathBuf,
+    writer: BufWriter<Sink>,
+}
+
+enum Sink {
+    Direct(Box<dyn Write + Send>),
+    /// The draft has no name where the system allows it, so that a killed process leaves nothing.
+    Draft {
+        file: File,
+        name: Option<TempPath>,
+        target: PathBuf,
+    },
+}
+
+impl OutputFile {
+    /// Starts a file. Fails now if `path` could not be written later.
+    pub fn create(path: impl AsRef<Path>) -> Result<Self, StudyError> {
+        let path = path.as_ref();
+        let writer = BufWriter::with_capacity(1 << 16, Sink::open(path).in_file(path)?);
+        Ok(Self { path: path.into(), writer })
+    }
+
+    /// The path that the file was created with.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Gets all data onto the disk. Call it on each of several files before committing any.
+    pub fn sync(&mut self) -> Result<(), StudyError> {
+        self.writer.flush().in_file(&self.path)?;
+        match self.writer.get_ref() {
+            Sink::Draft { file, .. } => file.sync_data().in_file(&self.path),
+            Sink::Direct(_) => Ok(()),
+        }
+    }
+
+    /// Puts the file in place.
+    pub fn commit(mut self) -> Result<(), StudyError> {
+        self.sync()?;
+        let Sink::Draft { file, name, target } = self.writer.into_parts().0 else { return Ok(()) };
+        let name = name.map_or_else(|| unnamed::link(&file, folder_of(&target)), Ok);
+        drop(file);
+        name.and_then(|name| Ok(name.persist(target)?)).in_file(&self.path)
+    }
+}
+
+impl Write for OutputFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer.flush()
+    }
+}
+
+impl Sink {
+    fn open(path: &Path) -> io::Result<Self> {
+        if path == Path::new("-") || path == Path::new("/dev/stdout") {
+            return Ok(Self::Direct(Box::new(io::stdout())));
+        }
+        require!(!path.is_dir(), "it is a folder, not a file");
+        let Some(target) = target(path)? else {
+            return Ok(Self::Direct(Box::new(OpenOptions::new().append(true).open(path)?)));
+        };
+        let folder = folder_of(&target);
+        require!(folder.is_dir(), "its folder does not exist");
+        let (file, name) = match unnamed::create(folder) {
+            Some(file) => (file, None),
+            None => {
+                let (file, name) =
+                    drafts().make_in(folder, |name| File::create_new(name))?.into_parts();
+                (file, Some(name))
+            }
+        };
+        if let Ok(earlier) = fs::metadata(&target) {
+            require!(!earlier.permissions().readonly(), "it is read-only");
+            file.set_permissions(earlier.permissions())?;
+        }
+        Ok(Self::Draft { file, name, target })
+    }
+
+    fn writer(&mut self) -> &mut dyn Write {
+        match self {
+            Self::Direct(writer) => writer,
+            Self::Draft { file, .. } => file,
+        }
+    }
+}
+
+impl Write for Sink {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer().flush()
+    }
+}
+
+fn drafts() -> tempfile::Builder<'static, 'static> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(".nirom-");
+    builder
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// The ordinary file at the end of any links from `path`; none for a device, pipe or descriptor.
+fn target(path: &Path) -> io::Result<Option<PathBuf>> {
+    const MAX_LINKS: usize = 40;
+    let mut path = path.to_owned();
+    for _ in 0..MAX_LINKS {
+        if path == Path::new("-") || path.starts_with("/dev/fd") || path.starts_with("/proc") {
+            return Ok(None);
+        }
+        match fs::symlink_metadata(&path) {
+            Ok(entry) if entry.is_symlink() => path = folder_of(&path).join(fs::read_link(&path)?),
+            Ok(entry) if !entry.is_file() => return Ok(None),
+            _ => return Ok(Some(path)),
+        }
+    }
+    Err(invalid!("its symbolic links form a loop"))
+}
+
+#[cfg(target_os = "linux")]
+mod unnamed {
+    use std::os::fd::AsRawFd;
+
+    use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+
+    use super::{File, Path, TempPath, drafts, io};
+
+    /// None where the file system has no `O_TMPFILE`, or there is no `/proc` to link it from.
+    pub fn create(folder: &Path) -> Option<File> {
+        let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
+        let file = rustix::fs::open(folder, flags, Mode::from_raw_mode(0o666)).ok()?;
+        Path::new("/proc/self/fd").is_dir().then(|| file.into())
+    }
+
+    pub fn link(file: &File, folder: &Path) -> io::Result<TempPath> {
+        let descriptor = format!("/proc/self/fd/{}", file.as_raw_fd());
+        let link = |name: &Path| {
+            Ok(rustix::fs::linkat(CWD, &descriptor, CWD, name, AtFlags::SYMLINK_FOLLOW)?)
+        };
+        Ok(drafts().make_in(folder, link)?.into_temp_path())
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod unnamed {
+    use super::{File, Path, TempPath, io};
+
+    pub fn create(_folder: &Path) -> Option<File> {
+        None
+    }
+
+    pub fn link(_file: &File, _folder: &Path) -> io::Result<TempPath> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}

@@ -1,0 +1,165 @@
+//! Matrices written a few rows at a time, as .npy or as CSV.
+
+use std::{
+    io::{self, Write},
+    marker::PhantomData,
+    path::Path,
+};
+
+use nalgebra::DMatrix;
+use rayon::prelude::*;
+
+use super::OutputFile;
+use crate::{
+    StudyError,
+    error::{InFile, require},
+};
+
+/// `f32` or `f64`.
+pub trait Float: bytemuck::Pod + zmij::Float + Sync {}
+
+impl Float for f32 {}
+impl Float for f64 {}
+
+/// Writes a table of inputs, such as a plan of runs, with [`RowWriter`].
+pub fn write_table(
+    path: impl AsRef<Path>,
+    names: &[String],
+    table: &DMatrix<f64>,
+) -> Result<(), StudyError> {
+    let mut writer = RowWriter::create(path, table.nrows(), &[table.ncols()], names)?;
+    writer.write(table.transpose().as_slice())?;
+    writer.commit()
+}
+
+/// Streams rows to an [`OutputFile`]: binary if the path ends in `.npy`, with tabs if it ends in
+/// `.tsv`, and otherwise as CSV. Numbers in text have the fewest digits that read back exactly.
+pub struct RowWriter<T> {
+    file: OutputFile,
+    /// None for .npy.
+    delimiter: Option<u8>,
+    width: usize,
+    values_left: usize,
+    values: PhantomData<T>,
+}
+
+impl<T: Float> RowWriter<T> {
+    /// Starts a file of `rows` rows of the given `shape`. Only text uses the columns' `names`.
+    pub fn create(
+        path: impl AsRef<Path>,
+        rows: usize,
+        shape: &[usize],
+        names: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<Self, StudyError> {
+        let path = path.as_ref();
+        let delimiter = delimiter_for(path).in_file(path)?;
+        let mut file = OutputFile::create(path)?;
+        match delimiter {
+            Some(delimiter) => write_names(&mut file, delimiter, names),
+            None => file.write_all(&npy_header(size_of::<T>(), rows, shape)),
+        }
+        .in_file(path)?;
+        let width = shape.iter().product();
+        Ok(Self { file, delimiter, width, values_left: rows * width, values: PhantomData })
+    }
+
+    /// Appends whole rows, one after another.
+    pub fn write(&mut self, values: &[T]) -> Result<(), StudyError> {
+        /// Values that one thread turns into text at a time.
+        const PIECE: usize = 1 << 14;
+        assert!(values.len() <= self.values_left && values.len().is_multiple_of(self.width));
+        self.values_left -= values.len();
+        let width = self.width;
+        let written = match self.delimiter {
+            None => self.file.write_all(bytemuck::cast_slice(values)),
+            Some(delimiter) if values.len() <= PIECE => {
+                self.file.write_all(&text(values, 0, width, delimiter))
+            }
+            Some(delimiter) => {
+                values.chunks(64 * PIECE).enumerate().try_for_each(|(batch, values)| {
+                    let pieces = values.par_chunks(PIECE).enumerate();
+                    let first = |piece| (64 * batch + piece) * PIECE;
+                    let texts: Vec<_> = pieces
+                        .map(|(at, values)| text(values, first(at), width, delimiter))
+                        .collect();
+                    texts.iter().try_for_each(|text| self.file.write_all(text))
+                })
+            }
+        };
+        written.in_file(self.file.path())
+    }
+
+    /// The file with all its rows, to be committed.
+    pub fn finish(self) -> OutputFile {
+        assert_eq!(self.values_left, 0, "every row is written");
+        self.file
+    }
+
+    /// Puts the file in place.
+    pub fn commit(self) -> Result<(), StudyError> {
+        self.finish().commit()
+    }
+}
+
+fn delimiter_for(path: &Path) -> io::Result<Option<u8>> {
+    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    let read_only =
+        ["npz", "mat", "h5", "hdf5", "xlsx", "xls", "vtk", "vtu", "json", "nirom", "bin"];
+    require!(
+        !read_only.contains(&extension.as_str()),
+        "this output can be .npy, .csv or .tsv, not .{extension}"
+    );
+    Ok(match extension.as_str() {
+        "npy" => None,
+        "tsv" => Some(b'\t'),
+        _ => Some(b','),
+    })
+}
+
+/// `values` as text, where the first of them has the index `first` in rows of `width`.
+fn text<T: Float>(values: &[T], first: usize, width: usize, delimiter: u8) -> Vec<u8> {
+    let (mut text, mut digits) = (Vec::with_capacity(12 * values.len()), zmij::Buffer::new());
+    let mut column = first % width;
+    for &value in values {
+        text.extend_from_slice(digits.format(value).as_bytes());
+        column = if column + 1 == width { 0 } else { column + 1 };
+        text.push(if column == 0 { b'\n' } else { delimiter });
+    }
+    text
+}
+
+/// A spreadsheet runs a cell that starts with one of `= + - @` unless an apostrophe comes first,
+/// and may split cells at semicolons and tabs that are not quoted.
+fn write_names(
+    file: &mut OutputFile,
+    delimiter: u8,
+    names: impl IntoIterator<Item = impl AsRef<str>>,
+) -> io::Result<()> {
+    for (column, name) in names.into_iter().enumerate() {
+        let name = name.as_ref().replace(char::is_control, " ");
+        let name = name.trim();
+        require!(!name.is_empty(), "column {} has no name", column + 1);
+        if column > 0 {
+            file.write_all(&[delimiter])?;
+        }
+        let guard = if name.starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+        if name.contains([',', ';', '"', '#', '%', '|']) {
+            write!(file, "\"{guard}{}\"", name.replace('"', "\"\""))?;
+        } else {
+            write!(file, "{guard}{name}")?;
+        }
+    }
+    file.write_all(b"\n")
+}
+
+/// Version 1.0 of the format, padded so that the numbers start at a multiple of 64 bytes.
+fn npy_header(size: usize, rows: usize, shape: &[usize]) -> Vec<u8> {
+    let order = if cfg!(target_endian = "big") { '>' } else { '<' };
+    let axes: String = shape.iter().map(|axis| format!(" {axis},")).collect();
+    let text = format!(
+        "{{'descr': '{order}f{size}', 'fortran_order': False, 'shape': ({rows},{axes}), }}"
+    );
+    let len = (text.len() + 11).next_multiple_of(64) - 10;
+    let text = format!("{text:<0$}\n", len - 1);
+    [b"\x93NUMPY\x01\x00".as_slice(), &(len as u16).to_le_bytes(), text.as_bytes()].concat()
+}
