@@ -37,21 +37,6 @@ impl Tiling {
     pub fn of<T: Real>(info: &DeviceInfo) -> Self {
         let words = size_of::<T>() / size_of::<f32>();
         let tile = |kernel, side, rows, columns, depth| Tile { kernel, side, rows, columns, depth };
-        if let Ok(v) = std::env::var("TILES") {
-            // SWEEP
-            let v: Vec<usize> = v.split(',').map(|x| x.parse().unwrap()).collect();
-            if info.kind == DeviceKind::Cpu {
-                return Self::Cpu {
-                    tile: tile("product", 1, v[0], v[1], v[2]),
-                    lanes: info.lanes / words,
-                };
-            }
-            return Self::Gpu {
-                large: tile("product", v[0], v[1], v[2], v[3]),
-                small: tile("small_product", v[4], v[5], v[6], v[7]),
-                compute_units: info.compute_units as usize,
-            };
-        } // SWEEP
         let large = match info.kind {
             DeviceKind::Cpu => {
                 let lanes = info.lanes.next_power_of_two().clamp(4, 16) / words;
