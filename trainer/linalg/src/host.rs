@@ -12,7 +12,7 @@ use faer::{
         triangular_solve,
     },
 };
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, DMatrixView};
 
 use crate::real::release_registers;
 
@@ -78,6 +78,22 @@ pub fn symmetric_eigen(matrix: &DMatrix<f64>) -> (Vec<f64>, DMatrix<f64>) {
     release_registers();
     let values = (0..size).rev().map(|index| eigen.S()[index]).collect();
     (values, DMatrix::from_fn(size, size, |row, column| eigen.U()[(row, size - 1 - column)]))
+}
+
+/// Orthonormal columns that span those of a tall matrix.
+pub fn orthonormal(matrix: &DMatrix<f64>) -> DMatrix<f64> {
+    let q = view(matrix).qr().compute_thin_Q();
+    release_registers();
+    DMatrix::from_fn(q.nrows(), q.ncols(), |row, column| q[(row, column)])
+}
+
+/// L⁻ᵀ B for a lower triangular L.
+pub fn solve_transposed(lower: DMatrixView<f64>, mut b: DMatrix<f64>) -> DMatrix<f64> {
+    let lower = lower.into_owned();
+    let upper = view(&lower).transpose();
+    triangular_solve::solve_upper_triangular_in_place(upper, view_mut(&mut b), Par::Seq);
+    release_registers();
+    b
 }
 
 /// The factor L of a positive definite matrix L Lᵀ.

@@ -1,0 +1,43 @@
+//! Why training can fail.
+
+use nirom_linalg::DeviceError;
+use nirom_study::StudyError;
+
+/// Why no model was made.
+#[derive(Debug, thiserror::Error)]
+pub enum TrainError {
+    /// The study could not be read.
+    #[error(transparent)]
+    Study(#[from] StudyError),
+    /// The OpenCL device failed.
+    #[error(transparent)]
+    Device(#[from] DeviceError),
+    /// There is nothing to interpolate between.
+    #[error("training needs at least two runs with different inputs, but the study has {distinct}")]
+    TooFewRuns {
+        /// Runs with different inputs.
+        distinct: usize,
+    },
+    /// A device computes in f32, which cannot express these values.
+    #[error("{name:?} does not fit the f32 numbers of the runtime: {cause}")]
+    Unrepresentable {
+        /// The input or field.
+        name: String,
+        /// What is wrong, and the remedy.
+        cause: String,
+    },
+    /// A setting makes no sense.
+    #[error("{0}")]
+    Config(String),
+    /// The flash budget is too small.
+    #[error("no useful model fits in {budget} bytes; the smallest takes {smallest} bytes")]
+    Budget {
+        /// Bytes allowed.
+        budget: usize,
+        /// Bytes of the smallest useful model.
+        smallest: usize,
+    },
+    /// The model cannot be expressed as a blob.
+    #[error("the model cannot be compiled: {0}")]
+    Compile(String),
+}

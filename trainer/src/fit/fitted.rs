@@ -1,0 +1,165 @@
+//! A fitted model in f64: regions of points, each with a regression and a linear basis.
+
+use nalgebra::DMatrix;
+use nirom_linalg::host;
+
+use super::{
+    Prepared,
+    expert::{relative_errors, root_mean_squares},
+    gp::{Gp, Kernel},
+    survey::{Block, Point, spread},
+    transform::{Standardised, Transform},
+};
+use crate::TrainError;
+
+/// `field = undo(mean + scale · basis · regression(inputs))`, region by region.
+#[derive(Clone)]
+pub struct Fitted {
+    pub prepared: Prepared,
+    pub family: &'static str,
+    /// Each point's region, or [`CONSTANT`](super::partition::CONSTANT).
+    pub membership: Vec<u8>,
+    pub regions: Vec<Region>,
+    /// Error bars are the processes' own variance, not calibrated ones.
+    pub exact_variance: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Region {
+    pub transform: Transform,
+    pub regression: Regression,
+    pub basis: Basis,
+    pub held_out: HeldOut,
+    /// The metric in which the region is smooth. It shapes the series and the error bars.
+    pub kernel: Kernel,
+    /// The POD singular values.
+    pub spectrum: Vec<f64>,
+}
+
+/// From unit inputs to latent values.
+#[derive(Clone, Debug)]
+pub enum Regression {
+    /// Consecutive groups of modes.
+    Gps(Vec<Gp>),
+}
+
+impl Regression {
+    /// Rows × latent values.
+    pub fn predict(&self, unit: &DMatrix<f64>) -> DMatrix<f64> {
+        match self {
+            Self::Gps(gps) => {
+                let parts: Vec<_> = gps.iter().map(|gp| gp.predict(unit)).collect();
+                let modes = gps.iter().map(Gp::modes).sum();
+                DMatrix::from_iterator(unit.nrows(), modes, parts.iter().flatten().copied())
+            }
+        }
+    }
+}
+
+/// From latent values to standardised points.
+#[derive(Clone, Debug)]
+pub enum Basis {
+    /// Runs × latent values. A point's weights are its standardised training values times this,
+    /// so a large basis is never held.
+    Projector(DMatrix<f64>),
+}
+
+/// Latent values predicted for runs that the regression had not seen.
+#[derive(Clone, Debug)]
+pub struct HeldOut {
+    pub runs: Vec<usize>,
+    pub latents: DMatrix<f64>,
+}
+
+/// The most held-out runs that are decoded for each point.
+const MOST_PROBES: usize = 400;
+const PROBE_VALUES: usize = 1 << 26;
+
+/// Some points of one region, with all that decoding them takes.
+#[derive(Clone, Debug)]
+pub struct Decoder {
+    pub points: Vec<Point>,
+    /// The points' transform, means and scales. Its values are dropped.
+    pub scaling: Standardised,
+    /// Points × latent values.
+    pub weights: DMatrix<f64>,
+    /// The NRMSE that a unit error in each standardised point causes.
+    pub sensitivities: Vec<f64>,
+    /// The held-out runs that `residuals` has rows for.
+    pub probes: Vec<usize>,
+    /// Probes × points: held-out errors over each point's unit.
+    pub residuals: DMatrix<f64>,
+    /// Each point's held-out NRMSE.
+    pub errors: Vec<f64>,
+}
+
+impl Decoder {
+    /// The field (rows × points) for latent values (rows × latent values).
+    pub fn decode(&self, latents: &DMatrix<f64>) -> DMatrix<f64> {
+        self.scaling.restore(host::mul_tr(latents, &self.weights))
+    }
+}
+
+impl Fitted {
+    /// The decoder of each region's points in a block.
+    pub fn decoders(&self, block: &Block) -> Vec<Decoder> {
+        let decoder = |(index, region): (usize, &Region)| {
+            let own =
+                block.filter(|point| usize::from(self.membership[point.index as usize]) == index);
+            let mut scaling = Standardised::new(&own, region.transform);
+            let Basis::Projector(projector) = &region.basis;
+            let weights = host::tr_mul(&std::mem::take(&mut scaling.values), projector);
+            let columns = own.values.as_slice().chunks(own.values.nrows());
+            let sensitivities = (columns.zip(&own.points).zip(&scaling.scales))
+                .map(|((values, point), scale)| {
+                    region.transform.slope(values) * scale / point.unit()
+                })
+                .collect();
+            let most = (PROBE_VALUES / self.membership.len()).clamp(64, MOST_PROBES);
+            let rows = spread(region.held_out.runs.len(), most);
+            let probes: Vec<usize> = rows.iter().map(|&row| region.held_out.runs[row]).collect();
+            let held_out = host::mul_tr(&region.held_out.latents.select_rows(&rows), &weights);
+            let residuals = relative_errors(scaling.restore(held_out), &probes, &own);
+            let errors = root_mean_squares(&residuals);
+            Decoder {
+                points: own.points,
+                scaling,
+                weights,
+                sensitivities,
+                probes,
+                residuals,
+                errors,
+            }
+        };
+        self.regions.iter().enumerate().map(decoder).collect()
+    }
+
+    /// The whole field (rows × points) at `inputs` (rows × inputs), in f64.
+    pub fn predict(&self, inputs: &DMatrix<f64>) -> Result<DMatrix<f64>, TrainError> {
+        let Prepared { survey, domain, .. } = &self.prepared;
+        let unit = domain.to_unit(inputs);
+        let latents: Vec<_> =
+            self.regions.iter().map(|region| region.regression.predict(&unit)).collect();
+        let mut field = DMatrix::from_fn(unit.nrows(), survey.points.len(), |_, point| {
+            survey.points[point].low.into()
+        });
+        for block in 0..survey.stream(1).blocks {
+            for (decoder, latents) in self.decoders(&survey.block(block)?).iter().zip(&latents) {
+                for (point, values) in
+                    decoder.points.iter().zip(decoder.decode(latents).column_iter())
+                {
+                    field.set_column(point.index as usize, &values);
+                }
+            }
+        }
+        Ok(field)
+    }
+}
+
+/// The mean held-out NRMSE of the points that count.
+pub fn held_out_nrmse(decoders: &[Decoder]) -> f64 {
+    let points = decoders.iter().flat_map(|decoder| decoder.points.iter().zip(&decoder.errors));
+    let errors: Vec<f64> =
+        points.filter(|(point, _)| point.counts()).map(|(_, &error)| error).collect();
+    errors.iter().sum::<f64>() / errors.len().max(1) as f64
+}

@@ -1,0 +1,97 @@
+//! Gaussian processes: one kernel for a group of modes, and a constant mean for each.
+
+mod kernel;
+mod likelihood;
+mod optimise;
+
+use nalgebra::{DMatrix, RowDVector};
+use nirom_linalg::{Device, DeviceError, GpError, GpSystem, host};
+
+pub use self::{
+    kernel::{Features, Kernel, WARP_REACH, Warp},
+    likelihood::{Inverted, factorise},
+    optimise::{Effort, optimise},
+};
+
+/// The posterior mean `μ + k(x)ᵀ α` of several modes.
+#[derive(Clone, Debug)]
+pub struct Gp {
+    pub kernel: Kernel,
+    /// Of the training runs.
+    pub centres: Features,
+    /// α: runs × modes.
+    pub weights: DMatrix<f64>,
+    /// μ, by generalised least squares.
+    pub means: RowDVector<f64>,
+    /// Runs × modes: each target less its prediction from the other runs.
+    pub residuals: DMatrix<f64>,
+}
+
+impl Gp {
+    /// Conditions on `targets` (runs × modes) at the `unit` inputs.
+    pub fn solve(
+        mut kernel: Kernel,
+        unit: &DMatrix<f64>,
+        targets: &DMatrix<f64>,
+        device: &Device,
+    ) -> Result<Self, DeviceError> {
+        let (centres, (runs, modes)) = (kernel.features(unit), targets.shape());
+        let prior = centres.variances().iter().sum::<f64>() / runs as f64;
+        let mut system = GpSystem {
+            inputs: &centres.g,
+            factors: &centres.h,
+            trend: &centres.t,
+            shape: kernel.shape,
+            noise: kernel.noise[0].exp() + likelihood::JITTER * prior,
+            targets: &targets.clone().insert_column(modes, 1.0),
+        };
+        let solution = loop {
+            match device.solve_gp(&system) {
+                Ok(solution) => break solution,
+                Err(GpError::Device(error)) => return Err(error),
+                Err(GpError::NotPositiveDefinite) => system.noise *= 10.0,
+            }
+            assert!(system.noise.is_finite(), "a finite matrix is definite with enough noise");
+        };
+        kernel.noise = [system.noise.ln()];
+
+        // The last column is K⁻¹ 1; `Inverted` gives the formulas.
+        let ones = solution.weights.column(modes);
+        let mut weights = solution.weights.columns(0, modes).into_owned();
+        let total = ones.sum();
+        let means = weights.row_sum() / total;
+        weights -= ones * &means;
+        let residuals = DMatrix::from_fn(runs, modes, |run, mode| {
+            weights[(run, mode)] / (solution.inverse_diagonal[run] - ones[run].powi(2) / total)
+        });
+        Ok(Self { kernel, centres, weights, means, residuals })
+    }
+
+    pub fn modes(&self) -> usize {
+        self.weights.ncols()
+    }
+
+    /// The same process for some of its modes.
+    pub fn select(&self, modes: std::ops::Range<usize>) -> Self {
+        Self {
+            weights: self.weights.columns_range(modes.clone()).into(),
+            means: self.means.columns_range(modes.clone()).into(),
+            residuals: self.residuals.columns_range(modes).into(),
+            ..self.clone()
+        }
+    }
+
+    /// The mean at the `unit` inputs: rows × modes.
+    pub fn predict(&self, unit: &DMatrix<f64>) -> DMatrix<f64> {
+        let mut mean = DMatrix::zeros(unit.nrows(), self.modes());
+        // In slices, so that the kernel matrix stays in the cache.
+        for first in (0..unit.nrows()).step_by(128) {
+            let rows = first..unit.nrows().min(first + 128);
+            let features = self.kernel.features(&unit.rows_range(rows.clone()).into());
+            let cross = self.kernel.cross(&features, &self.centres);
+            mean.rows_range_mut(rows).copy_from(&host::mul(&cross, &self.weights));
+        }
+        mean.column_iter_mut().zip(&self.means).for_each(|(mut mode, &mu)| mode.add_scalar_mut(mu));
+        mean
+    }
+}

@@ -1,0 +1,148 @@
+//! Hyperparameters by L-BFGS-B.
+
+use std::cell::RefCell;
+
+use basin::{BoxBounds, ConstraintSet, Executor, FirstOrderState, Lbfgsb};
+use nalgebra::DMatrix;
+
+use super::{kernel::Kernel, likelihood::Inverted};
+
+/// Bounds on one kind of parameter, and a Gaussian prior that matters when runs are few.
+#[derive(Clone, Copy)]
+struct Limits {
+    bounds: [f64; 2],
+    mean: f64,
+    spread: f64,
+    /// The optimiser's unit step, so that the cost curves about equally in every variable.
+    step: f64,
+}
+
+fn parameters(kernel: &mut Kernel) -> impl Iterator<Item = (&mut f64, Limits)> {
+    let limits = |bounds, mean, spread, step| Limits { bounds, mean, spread, step };
+    let p = crate::knob("PRIOR", 1.0);
+    let kinds: [(&mut [f64], Limits); 8] = [
+        (&mut kernel.noise, limits([-30.0, 3.0], 0.0, f64::INFINITY, 4.0)),
+        (&mut kernel.scales, limits([-9.0, 6.0], 0.0, f64::INFINITY, 1.0)),
+        (&mut kernel.warps, limits([-7.0, 16.0], 0.0, 2.0 * p, 2.0)),
+        (&mut kernel.tilts, limits([-8.0, 8.0], 0.0, 1.0 * p, 2.0)),
+        (&mut kernel.loads, limits([-5.0, 5.0], 0.0, 4.0 * p, 2.0)),
+        (&mut kernel.pivots, limits([-3.0, 3.0], 0.0, 1.0 * p, 0.5)),
+        (&mut kernel.trends, limits([-5.0, 7.0], 0.0, 4.0 * p, 2.0)),
+        (&mut kernel.directions, limits([-100.0, 100.0], 0.0, 2.0 * p, 0.5)),
+    ];
+    kinds
+        .into_iter()
+        .flat_map(|(values, limits)| values.iter_mut().map(move |value| (value, limits)))
+}
+
+/// How hard to look.
+#[derive(Clone, Copy, Debug)]
+pub struct Effort {
+    pub evaluations: usize,
+    /// Stop when five evaluations gain less. The cost is about ln(error).
+    pub tolerance: f64,
+    /// ln of the least noise.
+    pub least_noise: f64,
+}
+
+impl Effort {
+    pub const QUICK: Self = Self { evaluations: 25, tolerance: 1e-2, least_noise: -30.0 };
+    pub const FULL: Self = Self { evaluations: 80, tolerance: 3e-3, least_noise: -30.0 };
+}
+
+struct Problem<'a> {
+    start: &'a Kernel,
+    unit: &'a DMatrix<f64>,
+    targets: &'a DMatrix<f64>,
+    effort: Effort,
+    bounds: [Vec<f64>; 2],
+    /// The lowest cost after each evaluation, and the kernel that has it.
+    record: &'a RefCell<(Vec<f64>, Kernel)>,
+}
+
+/// Ends the search.
+struct Enough;
+
+impl basin::Constraints for Problem<'_> {
+    type Set = ConstraintSet<BoxBounds<Vec<f64>>>;
+
+    fn constraints(&self) -> <Self::Set as basin::ConstraintDescription>::Borrowed<'_> {
+        ConstraintSet::new()
+            .with_bounds(BoxBounds::new(Some(&self.bounds[0]), Some(&self.bounds[1])))
+    }
+}
+
+impl basin::CostFunction for Problem<'_> {
+    type Param = Vec<f64>;
+    type Output = f64;
+    type Error = Enough;
+
+    fn cost(&self, variables: &Vec<f64>) -> Result<f64, Enough> {
+        Ok(basin::Gradient::cost_and_gradient(self, variables)?.0)
+    }
+}
+
+impl basin::Gradient for Problem<'_> {
+    type Gradient = Vec<f64>;
+
+    fn gradient(&self, variables: &Vec<f64>) -> Result<Vec<f64>, Enough> {
+        Ok(self.cost_and_gradient(variables)?.1)
+    }
+
+    fn cost_and_gradient(&self, variables: &Vec<f64>) -> Result<(f64, Vec<f64>), Enough> {
+        let (lowest, best) = &mut *self.record.borrow_mut();
+        let stalled = matches!(lowest[..], [.., before, _, _, _, _, now]
+            if before - now < self.effort.tolerance * crate::knob("TOL", 1.0));
+        if stalled
+            || lowest.len() as f64 >= self.effort.evaluations as f64 * crate::knob("EVALS", 1.0)
+        {
+            return Err(Enough);
+        }
+        crate::COUNT.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+        let mut kernel = self.start.clone();
+        parameters(&mut kernel)
+            .zip(variables)
+            .for_each(|((value, kind), x)| *value = x * kind.step);
+        let (mut cost, mut by) =
+            Inverted::new(&kernel, self.unit).cost(&kernel, self.unit, self.targets);
+        let runs = self.unit.nrows() as f64;
+        let with_prior = |((slope, kind), x): ((&mut f64, Limits), &f64)| {
+            let deviation = (x * kind.step - kind.mean) / kind.spread;
+            cost += deviation * deviation / (2.0 * runs);
+            (*slope + deviation / (kind.spread * runs)) * kind.step
+        };
+        let gradient: Vec<f64> = parameters(&mut by).zip(variables).map(with_prior).collect();
+        if !(cost + gradient.iter().sum::<f64>()).is_finite() {
+            return Err(Enough);
+        }
+        let before = lowest.last().copied().unwrap_or(f64::INFINITY);
+        if cost < before {
+            *best = kernel;
+        }
+        lowest.push(cost.min(before));
+        Ok((cost, gradient))
+    }
+}
+
+/// The most likely kernel near `start` for `targets` (runs × modes) at the `unit` inputs.
+pub fn optimise(
+    start: &Kernel,
+    unit: &DMatrix<f64>,
+    targets: &DMatrix<f64>,
+    effort: Effort,
+) -> Kernel {
+    let (mut variables, mut bounds) = (Vec::new(), [Vec::new(), Vec::new()]);
+    for (index, (value, kind)) in parameters(&mut start.clone()).enumerate() {
+        let [low, high] = kind.bounds;
+        let low = if index == 0 { effort.least_noise } else { low };
+        variables.push(value.clamp(low, high) / kind.step);
+        bounds[0].push(low / kind.step);
+        bounds[1].push(high / kind.step);
+    }
+    let record = RefCell::new((Vec::new(), start.clone()));
+    let problem = Problem { start, unit, targets, effort, bounds, record: &record };
+    // However the search ends, the record has its best point.
+    let solver = Lbfgsb::new().with_m_capacity(20);
+    let _ = Executor::new(problem, solver, FirstOrderState::new(variables)).run();
+    record.into_inner().1
+}

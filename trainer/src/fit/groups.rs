@@ -1,0 +1,89 @@
+//! A region's rank, and the groups of its modes that share a kernel.
+
+use std::ops::Range;
+
+use nalgebra::DMatrix;
+use nirom_linalg::DeviceError;
+
+use super::{
+    Grouping, Prepared,
+    gp::{Effort, Gp, Kernel, optimise},
+    pod::Pod,
+    search::LIKELIHOOD_MODES,
+    survey::spread,
+};
+use crate::knob;
+
+/// The fewest modes whose leave-one-out error is within a whisker of the least.
+///
+/// A kept mode errs by its residuals, and a dropped one by all its energy.
+pub fn validated_rank(pod: &Pod, gps: &[Gp]) -> usize {
+    let residuals = gps.iter().flat_map(|gp| gp.residuals.column_iter().map(|r| r.norm_squared()));
+    let mut error = pod.total;
+    let by_rank = residuals.zip(&pod.energies).map(|(residual, energy)| {
+        error += residual - energy;
+        error
+    });
+    let errors: Vec<f64> = by_rank.collect();
+    let least = errors.iter().copied().fold(f64::INFINITY, f64::min);
+    let enough = least + knob("WHISKER", 0.002) * least.abs() + 1e-16 * pod.total;
+    errors.iter().position(|&error| error <= enough).unwrap_or(0) + 1
+}
+
+/// Refits a kernel to some modes, on at most `most_runs`, and conditions it on all runs.
+pub fn refit(
+    prepared: &Prepared,
+    start: &Kernel,
+    targets: &DMatrix<f64>,
+    effort: Effort,
+    most_runs: usize,
+) -> Result<Gp, DeviceError> {
+    let runs = spread(targets.nrows(), most_runs);
+    let leading = targets.columns(0, targets.ncols().min(LIKELIHOOD_MODES)).select_rows(&runs);
+    let kernel = optimise(start, &prepared.unit.select_rows(&runs), &leading, effort);
+    Gp::solve(kernel, &prepared.unit, targets, &prepared.device)
+}
+
+/// Splits the modes of one shared GP into groups with kernels of their own.
+pub fn regroup(
+    prepared: &Prepared,
+    shared: Gp,
+    coefficients: &DMatrix<f64>,
+    grouping: Grouping,
+) -> Result<Vec<Gp>, DeviceError> {
+    let runs = prepared.search_runs().len();
+    let own = |modes: Range<usize>| {
+        let targets = coefficients.columns_range(modes).into();
+        refit(prepared, &shared.kernel, &targets, Effort::QUICK, runs)
+    };
+    match grouping {
+        Grouping::Shared => return Ok(vec![shared]),
+        Grouping::PerMode => return (0..shared.modes()).map(|mode| own(mode..mode + 1)).collect(),
+        Grouping::Auto => {}
+    }
+    let whole = shared.residuals.norm_squared();
+    let margin = knob("GMARGIN", 0.6) / (runs as f64).sqrt();
+    let (mut gps, mut kept, mut first) = (Vec::new(), 0, 0);
+    while first < shared.modes() {
+        // 1, 1, 2, 4, …: the leading modes differ most from each other.
+        let modes =
+            first..shared.modes().min(((knob("GROW", 2.0) * first as f64) as usize).max(first + 1));
+        first = modes.end;
+        let before = shared.residuals.columns_range(modes.clone()).norm_squared();
+        if before < 2.0 * margin * whole {
+            continue;
+        }
+        let gp = own(modes.clone())?;
+        if before - gp.residuals.norm_squared() > margin * whole {
+            if kept < modes.start {
+                gps.push(shared.select(kept..modes.start));
+            }
+            gps.push(gp);
+            kept = modes.end;
+        }
+    }
+    if kept < shared.modes() {
+        gps.push(shared.select(kept..shared.modes()));
+    }
+    Ok(gps)
+}

@@ -1,0 +1,107 @@
+//! Fitting a model in f64. Nothing here knows of blobs.
+
+pub mod domain;
+pub mod expert;
+pub mod fitted;
+pub mod gp;
+mod groups;
+pub mod partition;
+pub mod pod;
+pub mod pod_gp;
+mod search;
+pub mod survey;
+pub mod transform;
+mod twins;
+
+use nalgebra::DMatrix;
+use nirom_linalg::{Device, kernel::Shape};
+use nirom_study::Study;
+
+pub use self::{
+    domain::Domain,
+    fitted::{Basis, Decoder, Fitted, HeldOut, Region, Regression},
+    survey::Survey,
+    transform::Transform,
+};
+use crate::{Progress, TrainError};
+
+/// How many POD modes each region keeps.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Rank {
+    /// As many as lower the validation error.
+    #[default]
+    Validated,
+    /// The fewest that hold this share of the sum of squared singular values.
+    Energy(f64),
+    /// This many, if the runs hold them.
+    Count(usize),
+}
+
+/// Which modes share a kernel's hyperparameters.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Grouping {
+    /// Groups chosen by leave-one-out error.
+    #[default]
+    Auto,
+    /// All the modes of a region.
+    Shared,
+    /// None: a process for each mode.
+    PerMode,
+}
+
+/// Settings of POD + GP. What is left open is chosen by leave-one-out error.
+#[derive(Clone, Debug, Default)]
+pub struct GpConfig {
+    /// The number of modes.
+    pub rank: Rank,
+    /// The kernel's shape.
+    pub kernel: Option<Shape>,
+    /// The field transform.
+    pub transform: Option<Transform>,
+    /// Which modes share a kernel.
+    pub grouping: Grouping,
+    /// The most regions of points, each with its own POD and kernel.
+    pub regions: Option<usize>,
+}
+
+impl GpConfig {
+    /// A rank set by hand means one POD, unless regions are asked for too.
+    fn most_regions(&self) -> usize {
+        let default =
+            if self.rank == Rank::Validated { crate::knob("REGIONS", 6.0) as usize } else { 1 };
+        self.regions.unwrap_or(default).clamp(1, 64)
+    }
+}
+
+/// Hyperparameters are searched for on at most this many runs.
+const SEARCH_RUNS: usize = 400;
+
+/// A study made ready for any family: twins merged, inputs scaled, points surveyed.
+#[derive(Clone)]
+pub struct Prepared {
+    pub domain: Domain,
+    /// Runs × active inputs, in [0, 1].
+    pub unit: DMatrix<f64>,
+    pub survey: std::sync::Arc<Survey>,
+    pub device: Device,
+    pub progress: Progress,
+}
+
+impl Prepared {
+    pub fn new(study: &Study, device: &Device, progress: &Progress) -> Result<Self, TrainError> {
+        let domain = Domain::of(study)?;
+        let survey = Survey::of(twins::merge(study, &domain, progress)?, progress)?;
+        let unit = domain.to_unit(survey.study.inputs());
+        Ok(Self {
+            domain,
+            unit,
+            survey: survey.into(),
+            device: device.clone(),
+            progress: progress.clone(),
+        })
+    }
+
+    pub fn search_runs(&self) -> Vec<usize> {
+        survey::spread(self.unit.nrows(), crate::knob("SRUNS", SEARCH_RUNS as f64) as usize)
+    }
+}

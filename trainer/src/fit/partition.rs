@@ -1,0 +1,113 @@
+//! The second pass over the fields: each point joins a region, and each region gets its POD.
+
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+
+use nalgebra::DMatrix;
+
+use super::{
+    Prepared,
+    expert::{Expert, left_out_errors, point_errors},
+    pod::Pod,
+    survey::{Block, spread},
+    transform::{Standardised, Transform},
+};
+use crate::TrainError;
+
+/// The region of a point that does not vary.
+pub const CONSTANT: u8 = u8::MAX;
+
+/// Multiply-adds to spend on judging each expert, which sets the number of runs left out in turn.
+const PROBE_WORK: usize = 1 << 32;
+
+/// Every point's region, and what each region holds.
+pub struct Partition {
+    pub membership: Vec<u8>,
+    /// The experts that won a point, with the POD of their points.
+    pub regions: Vec<(Expert, Pod)>,
+}
+
+impl Partition {
+    /// Gives each point to the expert with the least leave-one-out error.
+    pub fn new(
+        prepared: &Prepared,
+        mut experts: Vec<Expert>,
+        most_modes: usize,
+    ) -> Result<Self, TrainError> {
+        let Prepared { survey, device, progress, .. } = prepared;
+        let served = |point| experts.iter().any(|expert| expert.transform.suits(point));
+        if !survey.points.iter().filter(|point| point.varies()).all(served) {
+            experts.push(Expert { transform: Transform::None, ..experts[0].clone() });
+        }
+        let runs = prepared.search_runs();
+        let affordable = PROBE_WORK / (runs.len() * survey.points.len());
+        let probes = spread(runs.len(), affordable.max(32));
+        let unit = prepared.unit.select_rows(&runs);
+        let maps: Vec<_> = match experts.len() {
+            1 => Vec::new(),
+            _ => experts.iter().map(|expert| expert.residual_map(&unit, &probes)).collect(),
+        };
+
+        let membership: Vec<_> = survey.points.iter().map(|_| AtomicU8::new(CONSTANT)).collect();
+        let stream = survey.stream(experts.len());
+        progress.step("Decomposing the fields", stream.blocks);
+        let grams = device.grams(stream, |index| {
+            let block = survey.block(index)?;
+            let winners = winners(&block, &runs, &experts, &maps, &probes);
+            for (point, &region) in block.points.iter().zip(&winners) {
+                membership[point.index as usize].store(region, Relaxed);
+            }
+            let standardised = experts.iter().enumerate().map(|(region, expert)| {
+                let own = block
+                    .filter(|point| membership[point.index as usize].load(Relaxed) == region as u8);
+                Standardised::new(&own, expert.transform).values
+            });
+            let matrices = standardised.collect();
+            progress.advance();
+            Ok::<_, TrainError>(matrices)
+        })?;
+
+        let mut membership: Vec<u8> = membership.into_iter().map(AtomicU8::into_inner).collect();
+        let mut regions = Vec::new();
+        for (old, (expert, gram)) in experts.into_iter().zip(grams).enumerate() {
+            let mut points = 0;
+            for region in membership.iter_mut().filter(|region| **region == old as u8) {
+                (*region, points) = (regions.len() as u8, points + 1);
+            }
+            if points > 0 {
+                regions.push((expert, Pod::from_gram(&gram, most_modes.min(points))));
+            }
+        }
+        Ok(Self { membership, regions })
+    }
+}
+
+fn winners(
+    block: &Block,
+    runs: &[usize],
+    experts: &[Expert],
+    maps: &[DMatrix<f64>],
+    probes: &[usize],
+) -> Vec<u8> {
+    let start =
+        |point: &super::survey::Point| (f64::INFINITY, if point.varies() { 0 } else { CONSTANT });
+    let mut best: Vec<(f64, u8)> = block.points.iter().map(start).collect();
+    if !maps.is_empty() {
+        let block = block.select_runs(runs);
+        let mut standardised: Vec<Standardised> = Vec::new();
+        for (region, (expert, map)) in experts.iter().zip(maps).enumerate() {
+            let transform = expert.transform;
+            let known = standardised.iter().position(|other| other.transform == transform);
+            let position = known.unwrap_or_else(|| {
+                standardised.push(Standardised::new(&block, transform));
+                standardised.len() - 1
+            });
+            let errors = left_out_errors(map, probes, &block, &standardised[position]);
+            for (best, error) in best.iter_mut().zip(point_errors(&errors, &block, transform)) {
+                if error < best.0 && best.1 != CONSTANT {
+                    *best = (error, region as u8);
+                }
+            }
+        }
+    }
+    best.into_iter().map(|(_, region)| region).collect()
+}

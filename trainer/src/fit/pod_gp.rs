@@ -1,0 +1,143 @@
+//! POD and Gaussian processes: the default recipe and the textbook one.
+
+use nalgebra::DMatrix;
+use nirom_linalg::kernel::Shape;
+use rayon::prelude::*;
+
+use super::{
+    Basis, Fitted, GpConfig, Grouping, HeldOut, Prepared, Rank, Region, Regression, Transform,
+    expert::Expert,
+    gp::{Effort, Gp, Kernel},
+    groups::{refit, regroup, validated_rank},
+    partition::Partition,
+    pod::{MOST_MODES, Pod},
+    search::search,
+};
+use crate::{TrainError, knob};
+
+/// The most points that the search looks at.
+const SEARCH_POINTS: usize = 1024;
+
+/// The energy share that the textbook recipe keeps.
+const CLASSIC_ENERGY: f64 = 0.9999;
+
+/// Chooses transforms, kernels and regions on a sample of the runs and points.
+pub fn choose(prepared: &Prepared, config: &GpConfig) -> Result<Vec<Expert>, TrainError> {
+    let mut varying = prepared.survey.points.iter().filter(|point| point.varies());
+    if let Some(transform) = config.transform
+        && let Some(point) = varying.find(|point| !transform.suits(point))
+    {
+        let (index, low) = (point.index, point.low);
+        return Err(TrainError::Config(format!(
+            "the {transform:?} transform does not suit point {index}, which falls to {low:e}"
+        )));
+    }
+    let runs = prepared.search_runs();
+    let sample = prepared.survey.sample.filter(|point| point.counts());
+    if sample.points.is_empty() {
+        return Ok(Vec::new());
+    }
+    let sample = sample.thin(SEARCH_POINTS).select_runs(&runs);
+    Ok(search(&sample, &prepared.unit.select_rows(&runs), config, &prepared.progress))
+}
+
+/// Fits the chosen experts to all runs and points.
+pub fn finish(
+    prepared: &Prepared,
+    experts: Vec<Expert>,
+    config: &GpConfig,
+) -> Result<Fitted, TrainError> {
+    fit_regions(prepared, experts, config.rank, |expert, pod| {
+        let mut coefficients = pod.coefficients();
+        let polish = knob("POLISH", 800.0) as usize;
+        let mut shared =
+            Gp::solve(expert.kernel.clone(), &prepared.unit, &coefficients, &prepared.device)?;
+        if polish > 0 {
+            let polished = refit(prepared, &expert.kernel, &coefficients, Effort::QUICK, polish)?;
+            if polished.residuals.norm() < shared.residuals.norm() {
+                shared = polished;
+            }
+        }
+        if config.rank == Rank::Validated {
+            pod.truncate(validated_rank(pod, std::slice::from_ref(&shared)));
+            (coefficients, shared) = (pod.coefficients(), shared.select(0..pod.energies.len()));
+        }
+        Ok(regroup(prepared, shared, &coefficients, config.grouping)?)
+    })
+}
+
+/// An independent RBF process for each mode, with no warp or transform, by maximum likelihood.
+pub fn classic(prepared: &Prepared, config: &GpConfig) -> Result<Fitted, TrainError> {
+    if config.transform.is_some() || config.regions.is_some() || config.grouping != Grouping::Auto {
+        let cause = "the classic preset has no transform, regions or grouping to set";
+        return Err(TrainError::Config(cause.into()));
+    }
+    let start = Kernel::plain(config.kernel.unwrap_or(Shape::Rbf), prepared.unit.ncols());
+    let experts = vec![Expert { transform: Transform::None, kernel: start.clone() }];
+    let rank =
+        if config.rank == Rank::Validated { Rank::Energy(CLASSIC_ENERGY) } else { config.rank };
+    let mut fitted = fit_regions(prepared, experts, rank, |_, pod| {
+        let coefficients = pod.coefficients();
+        let effort = Effort { tolerance: 1e-4, least_noise: knob("CNOISE", -30.0), ..Effort::FULL };
+        let fit =
+            |mode| refit(prepared, &start, &coefficients.columns(mode, 1).into(), effort, 800);
+        Ok((0..coefficients.ncols()).into_par_iter().map(fit).collect::<Result<_, _>>()?)
+    })?;
+    fitted.exact_variance = true;
+    Ok(fitted)
+}
+
+fn fit_regions(
+    prepared: &Prepared,
+    experts: Vec<Expert>,
+    rank: Rank,
+    regress: impl Fn(&Expert, &mut Pod) -> Result<Vec<Gp>, TrainError> + Sync,
+) -> Result<Fitted, TrainError> {
+    let most = match rank {
+        Rank::Validated => MOST_MODES,
+        Rank::Energy(share) if share > 0.0 && share <= 1.0 => usize::MAX,
+        Rank::Count(count) if count > 0 => count,
+        _ => {
+            let cause = "the energy share must be in (0, 1], and the number of modes at least 1";
+            return Err(TrainError::Config(cause.into()));
+        }
+    };
+    let Partition { membership, regions } = Partition::new(prepared, experts, most)?;
+    let available = regions.iter().map(|(_, pod)| pod.energies.len()).max().unwrap_or(0);
+    if matches!(rank, Rank::Count(count) if count > available) {
+        prepared.progress.notice(format_args!(
+            "{most} modes were asked for, but the runs hold only {available}; capped to that"
+        ));
+    }
+    prepared.progress.step("Fitting Gaussian processes", regions.len());
+    let runs = prepared.unit.nrows();
+    let region = |(expert, mut pod): (Expert, Pod)| {
+        let spectrum = pod.energies.iter().map(|energy| energy.sqrt()).collect();
+        if let Rank::Energy(share) = rank {
+            pod.truncate(pod.rank_for_energy(share));
+        }
+        let gps = regress(&expert, &mut pod)?;
+        let residuals = gps.iter().flat_map(|gp| gp.residuals.iter().copied());
+        let latents =
+            pod.coefficients() - DMatrix::from_iterator(runs, pod.energies.len(), residuals);
+        // The kernel of the group that errs most describes the region's errors best.
+        let worst = gps.iter().max_by(|a, b| a.residuals.norm().total_cmp(&b.residuals.norm()));
+        prepared.progress.advance();
+        Ok::<_, TrainError>(Region {
+            transform: expert.transform,
+            kernel: worst.map_or(expert.kernel, |gp| gp.kernel.clone()),
+            regression: Regression::Gps(gps),
+            basis: Basis::Projector(pod.projector()),
+            held_out: HeldOut { runs: (0..runs).collect(), latents },
+            spectrum,
+        })
+    };
+    let regions = regions.into_par_iter().map(region).collect::<Result<_, _>>()?;
+    Ok(Fitted {
+        prepared: prepared.clone(),
+        family: "pod-gp",
+        membership,
+        regions,
+        exact_variance: false,
+    })
+}

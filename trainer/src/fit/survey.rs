@@ -1,0 +1,206 @@
+//! The first pass over a study's fields: each point's range, and a sample that stays in memory.
+
+use std::ops::Range;
+
+use nalgebra::DMatrix;
+use nirom_linalg::Stream;
+use nirom_study::{Study, StudyError};
+use rayon::prelude::*;
+
+use crate::{Progress, TrainError};
+
+/// Values in a streamed block.
+const BLOCK_VALUES: usize = 1 << 20;
+/// Values in the sample, and the least and most points.
+const SAMPLE_VALUES: usize = 1 << 22;
+const SAMPLE_POINTS: [usize; 2] = [1024, 16384];
+/// NRMSE leaves out a point whose range is under this share of its field's largest.
+const NEGLIGIBLE: f32 = 1e-4;
+
+/// What is known of one point.
+#[derive(Clone, Copy, Debug)]
+pub struct Point {
+    /// Its position in a run.
+    pub index: u32,
+    /// Its lowest value.
+    pub low: f32,
+    /// Highest less lowest value; 0 if f32 cannot tell them apart.
+    pub range: f32,
+    /// The largest range in its field.
+    pub field_range: f32,
+}
+
+impl Point {
+    pub fn varies(&self) -> bool {
+        self.range > 0.0
+    }
+
+    /// Whether NRMSE counts it.
+    pub fn counts(&self) -> bool {
+        self.range > NEGLIGIBLE * self.field_range
+    }
+
+    /// What its errors are divided by. The floor keeps round-off from passing for signal.
+    pub fn unit(&self) -> f64 {
+        f64::from(self.range).max(f64::from(0.3 * NEGLIGIBLE) * f64::from(self.field_range))
+    }
+}
+
+/// Some points with their values.
+#[derive(Clone, Debug)]
+pub struct Block {
+    pub points: Vec<Point>,
+    /// Runs × points.
+    pub values: DMatrix<f64>,
+}
+
+impl Block {
+    pub fn select(&self, columns: &[usize]) -> Self {
+        let points = columns.iter().map(|&column| self.points[column]).collect();
+        Self { points, values: self.values.select_columns(columns) }
+    }
+
+    pub fn filter(&self, keep: impl Fn(&Point) -> bool) -> Self {
+        self.select(&(0..self.points.len()).filter(|&p| keep(&self.points[p])).collect::<Vec<_>>())
+    }
+
+    pub fn select_runs(&self, runs: &[usize]) -> Self {
+        Self { points: self.points.clone(), values: self.values.select_rows(runs) }
+    }
+
+    /// At most `most` of the points, spread over the block.
+    pub fn thin(&self, most: usize) -> Self {
+        self.select(&spread(self.points.len(), most))
+    }
+}
+
+/// At most `most` ascending indices below `count`: one from each equal stretch, at a place that
+/// follows the golden ratio so that a grid's period cannot alias.
+pub fn spread(count: usize, most: usize) -> Vec<usize> {
+    let kept = count.min(most);
+    let pick = |k: usize| {
+        let (start, end) = (k * count / kept, (k + 1) * count / kept);
+        start + ((k as f64 * 0.618_033_988_749_895).fract() * (end - start) as f64) as usize
+    };
+    (0..kept).map(pick).collect()
+}
+
+/// A study whose points have been looked at once.
+#[derive(Clone)]
+pub struct Survey {
+    pub study: Study,
+    pub points: Vec<Point>,
+    /// Points that vary: all of them, unless the study is large.
+    pub sample: Block,
+}
+
+impl Survey {
+    pub fn of(study: Study, progress: &Progress) -> Result<Self, TrainError> {
+        let blocks = block_count(&study);
+        let wanted = (SAMPLE_VALUES / study.runs()).clamp(SAMPLE_POINTS[0], SAMPLE_POINTS[1]);
+        let quota = if study.points() <= wanted { wanted } else { wanted.div_ceil(blocks) };
+        progress.step("Reading the fields", blocks);
+        let look = |block| {
+            let seen = look(&study, block_range(&study, block), quota);
+            progress.advance();
+            seen
+        };
+        // Collected in order first, so that the error is the same for any number of threads.
+        let seen: Vec<_> = (0..blocks).into_par_iter().map(look).collect();
+        let (mut points, mut sampled, mut values) = (Vec::new(), Vec::new(), Vec::new());
+        let mut spans = Vec::new();
+        for seen in seen {
+            let seen = seen?;
+            points.extend(seen.points);
+            spans.extend(seen.spans);
+            sampled.extend(seen.sample.points.iter().map(|point| point.index as usize));
+            values.extend_from_slice(seen.sample.values.as_slice());
+        }
+        let mut start = 0;
+        for field in study.fields() {
+            let own = start..start + field.points();
+            check_field(&field.name, &points[own.clone()], &spans[own.clone()])?;
+            let largest = points[own.clone()].iter().map(|point| point.range).fold(0.0, f32::max);
+            points[own.clone()].iter_mut().for_each(|point| point.field_range = largest);
+            start = own.end;
+        }
+        let sample = Block {
+            values: DMatrix::from_vec(study.runs(), sampled.len(), values),
+            points: sampled.iter().map(|&index| points[index]).collect(),
+        };
+        Ok(Self { study, points, sample })
+    }
+
+    /// Whether the sample holds every point that varies.
+    pub fn is_in_memory(&self) -> bool {
+        self.sample.points.len() == self.points.iter().filter(|point| point.varies()).count()
+    }
+
+    /// The size of a pass over all points, split into `regions`.
+    pub fn stream(&self, regions: usize) -> Stream {
+        let (runs, points) = (self.study.runs(), self.study.points());
+        Stream { runs, points, regions, blocks: block_count(&self.study) }
+    }
+
+    /// One block of a pass.
+    pub fn block(&self, block: usize) -> Result<Block, StudyError> {
+        let range = block_range(&self.study, block);
+        let values = self.study.values().read(0..self.study.runs(), range.clone())?;
+        Ok(Block { points: self.points[range].to_vec(), values })
+    }
+}
+
+fn block_points(study: &Study) -> usize {
+    (BLOCK_VALUES / study.runs()).max(256)
+}
+
+fn block_count(study: &Study) -> usize {
+    study.points().div_ceil(block_points(study))
+}
+
+fn block_range(study: &Study, block: usize) -> Range<usize> {
+    block * block_points(study)..study.points().min((block + 1) * block_points(study))
+}
+
+struct Seen {
+    points: Vec<Point>,
+    /// Each point's range before any rounding.
+    spans: Vec<f64>,
+    sample: Block,
+}
+
+fn look(study: &Study, range: Range<usize>, quota: usize) -> Result<Seen, StudyError> {
+    let values = study.values().read(0..study.runs(), range.clone())?;
+    let (points, spans): (Vec<_>, Vec<_>) = (range.zip(values.as_slice().chunks(study.runs())))
+        .map(|(index, column)| {
+            let widen = |(low, high): (f64, f64), &y: &f64| (low.min(y), high.max(y));
+            let (low, high) = column.iter().fold((f64::MAX, f64::MIN), widen);
+            let range = if low as f32 == high as f32 { 0.0 } else { (high - low) as f32 };
+            (Point { index: index as u32, low: low as f32, range, field_range: 0.0 }, high - low)
+        })
+        .unzip();
+    let varying: Vec<usize> = (0..points.len()).filter(|&p| points[p].varies()).collect();
+    let mut kept: Vec<usize> = spread(varying.len(), quota).iter().map(|&k| varying[k]).collect();
+    // With the widest point in it, the sample always holds one that counts.
+    kept.extend(varying.iter().max_by(|&&a, &&b| spans[a].total_cmp(&spans[b])));
+    kept.sort_unstable();
+    kept.dedup();
+    let block = Block { points, values };
+    Ok(Seen { sample: block.select(&kept), points: block.points, spans })
+}
+
+fn check_field(name: &str, points: &[Point], spans: &[f64]) -> Result<(), TrainError> {
+    let span = spans.iter().copied().fold(0.0, f64::max);
+    let size = points.iter().map(|point| f64::from(point.low.abs())).fold(0.0, f64::max);
+    // The limits leave room to extrapolate, and for weights that are far smaller than the field.
+    let cause = if size + span > 1e36 {
+        "its values exceed 1e36; give it in other units".into()
+    } else if span > 1e-12 * size && span < 1e-28 {
+        format!("it varies by only {span:e}; give it in other units")
+    } else if span > 1e-12 * size && !points.iter().any(Point::varies) {
+        format!("it varies by only {span:e} around {size:e}; subtract that offset")
+    } else {
+        return Ok(());
+    };
+    Err(TrainError::Unrepresentable { name: name.into(), cause })
+}

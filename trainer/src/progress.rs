@@ -1,0 +1,56 @@
+//! Telling the caller what training is doing.
+
+use std::{fmt, sync::Arc};
+
+/// Something that training has to say.
+#[derive(Clone, Copy, Debug)]
+pub enum Event<'a> {
+    /// A step begins.
+    Step {
+        /// What it does.
+        name: &'a str,
+        /// How many [`Event::Advance`] to expect at most, or 0 if that is unknown.
+        parts: usize,
+    },
+    /// One part of the step is done.
+    Advance,
+    /// Something that the user should know, such as a setting that was capped.
+    Notice(&'a str),
+}
+
+type Listener = dyn Fn(Event) + Send + Sync;
+
+/// A listener for [`Event`]s, from any thread. The default hears nothing.
+#[derive(Clone, Default)]
+pub struct Progress(Option<Arc<Listener>>);
+
+impl Progress {
+    /// Passes every event to `listener`.
+    pub fn new(listener: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        Self(Some(Arc::new(listener)))
+    }
+
+    fn send(&self, event: Event) {
+        if let Some(listener) = &self.0 {
+            listener(event);
+        }
+    }
+
+    pub(crate) fn step(&self, name: &str, parts: usize) {
+        self.send(Event::Step { name, parts });
+    }
+
+    pub(crate) fn advance(&self) {
+        self.send(Event::Advance);
+    }
+
+    pub(crate) fn notice(&self, text: impl fmt::Display) {
+        self.send(Event::Notice(&text.to_string()));
+    }
+}
+
+impl fmt::Debug for Progress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Progress").finish_non_exhaustive()
+    }
+}
