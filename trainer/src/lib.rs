@@ -1,11 +1,34 @@
 //! Reduced-order models of simulation fields, compiled for microcontrollers.
 
+mod compile;
+mod error;
+#[doc(hidden)]
+#[allow(missing_docs)]
+pub mod fit;
+mod hypercube;
 mod model;
 mod predict;
+mod progress;
+pub mod spill;
 mod summary;
+mod train;
 
-pub use model::Blob;
+pub use compile::BlobConfig;
+#[doc(hidden)]
+pub use compile::compile;
+pub use error::TrainError;
+pub use fit::{GpConfig, Grouping, Rank, Transform};
+pub use model::{Blob, fingerprint};
+pub use nirom_linalg::{Device, DeviceChoice, kernel::Shape as KernelShape};
 pub use nirom_runtime as runtime;
 pub use nirom_study as study;
 pub use predict::{Predictor, RowError};
+pub use progress::{Event, Progress};
 pub use summary::{FieldSummary, InputSummary, StageCost, Summary};
+pub use train::{Family, Preset, RegionChoice, TrainConfig, Trained};
+
+#[doc(hidden)]
+pub static COUNT: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
+pub(crate) fn knob(name: &str, default: f64) -> f64 {
+    std::env::var(format!("K_{name}")).map_or(default, |v| v.parse().unwrap())
+}

@@ -17,6 +17,10 @@ impl Blob {
         Self { words, len: bytes.len() }
     }
 
+    pub(crate) fn from_words(words: Vec<u32>) -> Self {
+        Self { len: size_of_val(&words[..]), words }
+    }
+
     /// The bytes to store or flash.
     pub fn bytes(&self) -> &[u8] {
         &bytemuck::cast_slice(&self.words)[..self.len]
@@ -26,4 +30,11 @@ impl Blob {
     pub fn load(&self) -> Result<Model<'_>, LoadError> {
         Model::load(self.bytes())
     }
+}
+
+/// The hash by which a blob's notes remember a training run's inputs.
+pub fn fingerprint(inputs: impl IntoIterator<Item = f32>) -> u32 {
+    // Adding zero turns −0 into 0.
+    let bytes: Vec<u8> = inputs.into_iter().flat_map(|x| (x + 0.0).to_le_bytes()).collect();
+    nirom_shared::checksum(&bytes)
 }

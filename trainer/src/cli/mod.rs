@@ -4,7 +4,10 @@ mod devices;
 mod inspect;
 mod model_file;
 mod predict;
+mod progress;
 mod study_args;
+mod train;
+mod train_args;
 
 use std::{
     io::{self, Write},
@@ -23,6 +26,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Train(Box<train::Args>),
     Predict(predict::Args),
     Inspect(inspect::Args),
     Devices(devices::Args),
@@ -35,6 +39,7 @@ pub fn main() -> ExitCode {
     let out = &mut io::stdout().lock();
     let outcome = match Cli::parse().command {
         Command::Predict(args) => predict::run(&args, out),
+        Command::Train(args) => train::run(&args, out),
         Command::Inspect(args) => inspect::run(&args, out),
         Command::Devices(args) => devices::run(&args, out),
     };

@@ -1,0 +1,126 @@
+//! Measuring a blob through the runtime against the f64 model, on fresh inputs.
+
+use nalgebra::DMatrix;
+
+use super::draw::Draw;
+use crate::{
+    Blob, TrainError,
+    fit::{Decoder, Fitted, survey::Point},
+};
+
+/// Inputs inside the training range, and in its margin.
+const TYPICAL: usize = 192;
+const MARGINAL: usize = 48;
+
+/// The fit itself errs several times more in the margin than inside, so a blob may too.
+const MARGIN_ALLOWANCE: f64 = 3.0;
+
+/// The f64 model's answers for the sampled points.
+pub struct Check {
+    inputs: Vec<Vec<f32>>,
+    /// Ascending.
+    pub points: Vec<Point>,
+    /// Points × inputs.
+    truth: DMatrix<f64>,
+    /// Each point's held-out NRMSE.
+    errors: Vec<f64>,
+}
+
+/// How a blob differs from the f64 model.
+#[derive(Clone, Debug)]
+pub struct Measured {
+    /// The NRMSE to expect: the fit's error and the blob's add in quadrature, point by point.
+    pub nrmse: f64,
+    /// Each point's root mean square difference, over its unit.
+    pub deviations: Vec<f64>,
+}
+
+impl Check {
+    pub fn new(fitted: &Fitted, decoders: &[Decoder], seed: u64) -> Self {
+        let (domain, points) =
+            (&fitted.prepared.domain, fitted.prepared.survey.sample.points.clone());
+        let mut draw = Draw::new(&fitted.prepared.unit, seed, u64::MAX);
+        let (typical, marginal) = (draw.typical(TYPICAL), draw.marginal(MARGINAL));
+        let rows = typical.row_iter().chain(marginal.row_iter());
+        let mut inputs: Vec<Vec<f32>> =
+            rows.map(|row| domain.to_inputs(row.iter().copied())).collect();
+        for row in &mut inputs {
+            row.iter_mut().zip(domain.valid()).for_each(|(x, [low, high])| *x = x.clamp(low, high));
+        }
+        let rounded =
+            DMatrix::from_fn(inputs.len(), domain.ranges.len(), |i, j| inputs[i][j].into());
+        let unit = domain.to_unit(&rounded);
+
+        let mut truth = DMatrix::zeros(points.len(), inputs.len());
+        let mut errors = vec![0.0; points.len()];
+        for (region, decoder) in fitted.regions.iter().zip(decoders) {
+            let field = decoder.decode(&region.regression.predict(&unit));
+            for ((point, values), error) in
+                decoder.points.iter().zip(field.column_iter()).zip(&decoder.errors)
+            {
+                let place = points.partition_point(|other| other.index < point.index);
+                truth.row_mut(place).tr_copy_from(&values);
+                errors[place] = *error;
+            }
+        }
+        Self { inputs, points, truth, errors }
+    }
+
+    /// A sampled point's position among them all.
+    pub fn place(&self, index: u32) -> Option<usize> {
+        self.points.binary_search_by_key(&index, |point| point.index).ok()
+    }
+
+    /// The mean of a value over the points that NRMSE counts.
+    pub fn mean(&self, value: impl Fn(usize) -> f64) -> f64 {
+        let counted = || (0..self.points.len()).filter(|&place| self.points[place].counts());
+        counted().map(value).sum::<f64>() / counted().count().max(1) as f64
+    }
+
+    /// The NRMSE of the f64 model.
+    pub fn fitted_nrmse(&self) -> f64 {
+        self.mean(|place| self.errors[place])
+    }
+
+    /// The NRMSE of always answering with the mean field.
+    pub fn constant_nrmse(&self) -> f64 {
+        let spread = |place: usize| self.truth.view((place, 0), (1, TYPICAL)).variance().sqrt();
+        self.mean(|place| self.errors[place].hypot(spread(place) / self.points[place].unit()))
+    }
+
+    /// Measures a blob of the whole field, or one of the sampled points alone.
+    pub fn measure(&self, blob: &Blob) -> Result<Measured, TrainError> {
+        let failed = |error: &dyn std::fmt::Display| TrainError::Compile(error.to_string());
+        let model = blob.load().map_err(|error| failed(&error))?;
+        let shape = model.shape();
+        let (mut scratch, mut field) = (vec![0.0; shape.scratch], vec![0.0; shape.outputs]);
+        let sampled = shape.outputs == self.points.len();
+        let mut squares = [vec![0.0; self.points.len()], vec![0.0; self.points.len()]];
+        for (row, (inputs, truth)) in self.inputs.iter().zip(self.truth.column_iter()).enumerate() {
+            let prediction = model.predict(inputs, &mut scratch);
+            prediction.and_then(|mut at| at.field(&mut field)).map_err(|error| failed(&error))?;
+            let squares = squares[usize::from(row >= TYPICAL)].iter_mut().zip(truth.as_slice());
+            for (place, ((square, truth), point)) in squares.zip(&self.points).enumerate() {
+                let value = field[if sampled { place } else { point.index as usize }];
+                *square += (f64::from(value) - truth).powi(2);
+            }
+        }
+        let deviation = |set: usize, count: usize, place: usize| {
+            (squares[set][place] / count as f64).sqrt() / self.points[place].unit()
+        };
+        let deviations: Vec<f64> =
+            (0..self.points.len()).map(|place| deviation(0, TYPICAL, place)).collect();
+        let inside = self.mean(|place| self.errors[place].hypot(deviations[place]));
+        let margin = self.mean(|place| deviation(1, MARGINAL, place)) / MARGIN_ALLOWANCE;
+        if crate::knob("TRACE", 0.0) > 0.0 {
+            eprintln!(
+                "    inside {:.4} margin {:.3} bytes {}",
+                inside / self.fitted_nrmse(),
+                margin / self.fitted_nrmse(),
+                blob.bytes().len()
+            );
+        }
+        let nrmse = if (inside + margin).is_finite() { inside.max(margin) } else { f64::INFINITY };
+        Ok(Measured { nrmse, deviations })
+    }
+}

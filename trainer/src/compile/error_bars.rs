@@ -1,0 +1,192 @@
+//! Calibrated error bars: `std_dev[point] = level[point] · spread[region](inputs)`.
+//!
+//! The spread is a kernel's posterior deviation, which grows away from the runs. The levels come
+//! from held-out errors, so they hold truncation as well; the compiled model's error is added.
+
+use nalgebra::DMatrix;
+use nirom_linalg::{host::Cholesky, kernel::Shape};
+
+use super::{
+    draw::{Design, Draw},
+    features::{Centres, Features, Series, Union},
+    target::{Target, Teacher},
+    tree::Points,
+};
+use crate::{
+    fit::{
+        Decoder, Fitted, Region, Transform,
+        gp::{self, Kernel, factorise},
+        survey::spread,
+    },
+    knob,
+};
+
+/// The most runs that shape the spread.
+const MOST_RUNS: usize = 400;
+
+/// The mean square error, in octaves, that storing the error bars may add to that of their best fit.
+pub const ALLOWANCE: f64 = 0.02;
+
+/// A region's relative deviation: near 1 at a typical new run.
+struct Spread {
+    kernel: Kernel,
+    centres: gp::Features,
+    cholesky: Cholesky,
+    /// The median variance of a left-out run.
+    typical: f64,
+    /// At each training run, had it been left out.
+    left_out: Vec<f64>,
+}
+
+impl Spread {
+    fn new(region: &Region, unit: &DMatrix<f64>) -> Self {
+        let (kernel, runs) = (region.kernel.clone(), spread(unit.nrows(), MOST_RUNS));
+        let centres = kernel.features(&unit.select_rows(&runs));
+        let matrix = kernel.cross(&centres, &centres);
+        // A variance is a difference from the prior's, which f64 resolves down to about here.
+        let least = 1e-11 * matrix.trace() / runs.len() as f64;
+        let cholesky = factorise(&matrix, kernel.noise[0].exp().max(least));
+        let mut own: Vec<f64> = cholesky.inverse().diagonal().iter().map(|p| p.recip()).collect();
+        let mut spread = Self { kernel, centres, cholesky, typical: 1.0, left_out: Vec::new() };
+        let mut variances = spread.variances(unit);
+        runs.iter().zip(&own).for_each(|(&run, &own)| variances[run] = own);
+        own.sort_by(f64::total_cmp);
+        spread.typical = own[own.len() / 2];
+        spread.left_out = variances.into_iter().map(|variance| spread.relative(variance)).collect();
+        spread
+    }
+
+    fn variances(&self, unit: &DMatrix<f64>) -> Vec<f64> {
+        let at = self.kernel.features(unit);
+        let explained = self.cholesky.whiten(self.kernel.cross(&self.centres, &at));
+        let pairs = at.variances().into_iter().zip(explained.column_iter());
+        pairs
+            .map(|(prior, v)| (prior - v.norm_squared()).max(0.0) + self.kernel.noise[0].exp())
+            .collect()
+    }
+
+    /// Truncation and rounding err at the runs too, which sets a floor.
+    fn relative(&self, variance: f64) -> f64 {
+        (variance / self.typical + knob("SFLOOR", 0.3)).sqrt()
+    }
+}
+
+/// The spreads of a model's regions, and the factor that gives its levels the right coverage.
+pub struct ErrorBars<'f> {
+    fitted: &'f Fitted,
+    spreads: Vec<Spread>,
+    factor: f64,
+    /// The region with most of the error.
+    main: usize,
+}
+
+impl<'f> ErrorBars<'f> {
+    /// Calibrates on the decoders of the sample.
+    pub fn new(fitted: &'f Fitted, decoders: &[Decoder]) -> Self {
+        let spreads =
+            fitted.regions.iter().map(|region| Spread::new(region, &fitted.prepared.unit));
+        let error = |region: &usize| decoders[*region].errors.iter().sum::<f64>();
+        let main = (0..decoders.len()).max_by(|a, b| error(a).total_cmp(&error(b))).unwrap_or(0);
+        let mut bars = Self { fitted, spreads: spreads.collect(), factor: 1.0, main };
+
+        let (mut scores, mut probes) = (Vec::new(), usize::MAX);
+        for (region, decoder) in decoders.iter().enumerate() {
+            let (levels, left_out) = (bars.levels(region, decoder), &bars.spreads[region].left_out);
+            let step = decoder.points.len().div_ceil(512).max(1);
+            for point in (0..decoder.points.len()).step_by(step) {
+                let errors = decoder.residuals.column(point);
+                let score = |(error, &run): (&f64, &usize)| {
+                    (error.abs() / (levels[point] * left_out[run]), step)
+                };
+                scores.extend(errors.iter().zip(&decoder.probes).map(score));
+            }
+            probes = probes.min(decoder.probes.len());
+        }
+        // Every choice in the fit favoured these same runs, the more so the fewer they are.
+        let optimism = 1.0 + knob("OPTIMISM", 1.5) / (probes as f64).sqrt();
+        bars.factor = optimism * weighted_quantile(scores, 0.95) / 1.96;
+        bars
+    }
+
+    /// Each point's deviation over its unit, where the spread is 1.
+    pub fn levels(&self, region: usize, decoder: &Decoder) -> Vec<f64> {
+        let left_out = &self.spreads[region].left_out;
+        let level = |errors: &[f64]| {
+            let scaled = errors
+                .iter()
+                .zip(&decoder.probes)
+                .map(|(error, &run)| (error / left_out[run]).powi(2));
+            self.factor * (scaled.sum::<f64>() / errors.len() as f64).sqrt().max(1e-9)
+        };
+        decoder.residuals.as_slice().chunks(decoder.probes.len()).map(level).collect()
+    }
+
+    /// Points as `log₂ std_dev = log₂ level + log₂ spread`, given each one's index and level.
+    pub fn points(&self, levels: &[(u32, f64)]) -> Points {
+        let region = |row: usize| usize::from(self.fitted.membership[levels[row].0 as usize]);
+        let sampled = self.fitted.prepared.survey.sample.points.len();
+        Points {
+            indices: levels.iter().map(|(index, _)| *index).collect(),
+            offsets: levels.iter().map(|(_, level)| level.max(1e-37).log2()).collect(),
+            weights: DMatrix::from_fn(levels.len(), self.spreads.len(), |row, k| {
+                f64::from(region(row) == k)
+            }),
+            importance: vec![1.0 / sampled as f64; levels.len()],
+        }
+    }
+
+    /// A short series for the growth towards the edges, and a dip at each run.
+    pub fn target(&self, sample: Points, points: usize, seed: u64) -> Target {
+        let (unit, kernel) = (&self.fitted.prepared.unit, &self.spreads[self.main].kernel);
+        let runs = unit.select_rows(&spread(unit.nrows(), MOST_RUNS));
+        let mut design = Draw::new(unit, seed, u64::MAX - 1).design(3 * runs.nrows() + 512, kernel);
+        design.unit.rows_mut(0, runs.nrows()).copy_from(&runs);
+        let octaves = self.spreads.iter().flat_map(|spread| {
+            spread
+                .variances(&design.unit)
+                .into_iter()
+                .map(|variance| spread.relative(variance).log2())
+        });
+        let latents = DMatrix::from_iterator(design.unit.nrows(), self.spreads.len(), octaves);
+        let teacher = Teacher {
+            transform: Transform::Log,
+            design,
+            latents,
+            sample,
+            points,
+            allowance: ALLOWANCE,
+        };
+        Target::new(teacher, |design: &Design, coordinates: &DMatrix<f64>| {
+            let (series, _) =
+                Series::grow(kernel, design, coordinates, ALLOWANCE, 24 + 4 * kernel.inputs());
+            let dips = Centres::new(&dip_kernel(kernel, &runs), &runs);
+            let sets: Vec<(usize, Box<dyn Features>)> =
+                vec![(series.count(), Box::new(series)), (dips.count(), Box::new(dips))];
+            vec![Box::new(Union(sets))]
+        })
+    }
+}
+
+/// A bell in the kernel's metric, about as wide as the gap between neighbouring runs.
+fn dip_kernel(kernel: &Kernel, runs: &DMatrix<f64>) -> Kernel {
+    let mut dip = Kernel::plain(Shape::Rbf, kernel.inputs());
+    (dip.scales, dip.warps) = (kernel.scales.clone(), kernel.warps.clone());
+    let g = dip.features(runs).g;
+    let mut squared = nirom_linalg::kernel::squared_distances(&g, &g);
+    squared.fill_diagonal(f64::INFINITY);
+    let gap =
+        weighted_quantile(squared.column_iter().map(|to| (to.min().sqrt(), 1)).collect(), 0.5);
+    dip.scales.iter_mut().for_each(|scale| *scale -= (knob("DIP", 0.7) * gap.max(1e-6)).ln());
+    dip
+}
+
+/// The value below which `share` of the weight lies.
+fn weighted_quantile(mut values: Vec<(f64, usize)>, share: f64) -> f64 {
+    values.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let mut left = share * values.iter().map(|(_, weight)| weight).sum::<usize>() as f64;
+    let found = values.iter().find(|(_, weight)| {
+        left -= *weight as f64;
+        left <= 0.0
+    });
+    found.map_or(1.0, |(value, _)| *value)
+}

@@ -1,0 +1,73 @@
+//! Functions of the inputs that a device computes. A region's latent values are refitted as
+//! linear combinations of them, by least squares on fresh points.
+
+mod kernel;
+mod series;
+
+use nalgebra::DMatrix;
+use nirom_shared::Warp;
+
+pub use self::{kernel::Centres, series::Series};
+use super::builder::{Builder, input_register};
+use crate::fit::{Domain, gp};
+
+/// A set of features that stages can compute.
+pub trait Features: Send + Sync {
+    /// Their values in f64 at the `unit` inputs: rows × features.
+    fn values(&self, unit: &DMatrix<f64>) -> DMatrix<f64>;
+
+    /// The cost of computing one more of them.
+    fn unit_cost(&self) -> f64;
+
+    /// Adds the stages for the `used` features, at `price` distortion for a byte. Returns a
+    /// register for every feature; those of unused ones mean nothing.
+    fn emit(&self, builder: &mut Builder, domain: &Domain, used: &[bool], price: f64) -> Vec<u16>;
+}
+
+/// Several sets, one after another, each with its number of features.
+pub struct Union(pub Vec<(usize, Box<dyn Features>)>);
+
+impl Features for Union {
+    fn values(&self, unit: &DMatrix<f64>) -> DMatrix<f64> {
+        let parts = self.0.iter().map(|(_, part)| Vec::from(part.values(unit).data));
+        let count = self.0.iter().map(|(count, _)| count).sum();
+        DMatrix::from_vec(unit.nrows(), count, parts.collect::<Vec<_>>().concat())
+    }
+
+    fn unit_cost(&self) -> f64 {
+        self.0.iter().map(|(_, part)| part.unit_cost()).fold(0.0, f64::max)
+    }
+
+    fn emit(
+        &self,
+        builder: &mut Builder,
+        domain: &Domain,
+        mut used: &[bool],
+        price: f64,
+    ) -> Vec<u16> {
+        let emit = |(count, part): &(usize, Box<dyn Features>)| {
+            let own = used.split_off(..*count).expect("a flag for each feature");
+            part.emit(builder, domain, own, price)
+        };
+        self.0.iter().flat_map(emit).collect()
+    }
+}
+
+/// The record for Chebyshev polynomials, up to `degree`, of `gain · warp(u) + offset`.
+pub fn warp_record(
+    domain: &Domain,
+    input: usize,
+    warp: gp::Warp,
+    [gain, offset]: [f64; 2],
+    degree: usize,
+) -> Warp {
+    let (origin, width) = domain.interval(input);
+    // With a floor of −1 in f32, the logarithm would be infinite.
+    let floor = warp.floor.max(-1.0 + 2e-7);
+    let constants = [origin, warp.slope / width, floor, gain / warp.theta, offset];
+    Warp {
+        source: input_register(domain.active[input]),
+        degree: degree as u16,
+        constants: constants.map(|constant| constant as f32),
+    }
+}

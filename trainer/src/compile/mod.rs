@@ -1,0 +1,248 @@
+//! From a fitted model to a blob.
+//!
+//! The f64 model is a teacher. Each region is refitted on features that are stable in f32 and cut
+//! into tiles. One price for a byte settles every choice, and the price is searched for by building
+//! blobs and measuring them through the runtime.
+
+mod builder;
+mod check;
+mod describe;
+mod draw;
+mod error_bars;
+mod exact_variance;
+mod features;
+mod field;
+mod layer;
+mod plan;
+mod precision;
+mod price;
+mod program;
+mod select;
+mod target;
+mod tree;
+
+use rayon::prelude::*;
+
+use self::{
+    builder::Builder,
+    check::{Check, Measured},
+    describe::Describer,
+    error_bars::ErrorBars,
+    field::{ADDED_ERROR, Weighing},
+    price::Market,
+    program::{Draft, TileRows},
+    target::Target,
+};
+use crate::{
+    Blob, TrainError,
+    fit::{Decoder, Fitted},
+};
+
+/// What a blob holds and how large it may be.
+#[derive(Clone, Copy, Debug)]
+pub struct BlobConfig {
+    /// The most bytes. Without a limit, the blob is the smallest that adds under 5% to the error.
+    pub flash: Option<usize>,
+    /// Whether it holds error bars.
+    pub std_dev: bool,
+}
+
+impl Default for BlobConfig {
+    fn default() -> Self {
+        Self { flash: None, std_dev: true }
+    }
+}
+
+/// Compiles a fitted model.
+pub fn compile(fitted: &Fitted, config: BlobConfig, seed: u64) -> Result<Blob, TrainError> {
+    let compiler = Compiler::new(fitted, config, seed);
+    let (check, nrmse) = (&compiler.check, compiler.weighing.nrmse);
+    let points = check.points.len() as f64
+        * compiler.targets.first().map_or(1.0, |target| target.multiplicity);
+    let start = ADDED_ERROR * nrmse / (2.0 * points + 2000.0);
+    let mut market = Market::new(start, |price| compiler.trial(price));
+    fitted.prepared.progress.step("Compressing", 0);
+    let Some(budget) = config.flash else {
+        let chosen =
+            market.smallest_within((1.0 + ADDED_ERROR) * nrmse, 1.0 + 0.5 * ADDED_ERROR)?;
+        return compiler.build(chosen.price);
+    };
+
+    // A useful model removes half of the error that the fit removes, or more.
+    let useful = (0.5 * (check.constant_nrmse() + nrmse)).max(1.1 * nrmse);
+    // Error bars and unsampled points are only known once built, so a first try may overshoot.
+    let mut extra = 0;
+    while let Some(chosen) = market.best_within(budget.saturating_sub(extra), 1.005 * nrmse)?
+        && chosen.error <= useful
+    {
+        let blob = compiler.build(chosen.price)?;
+        if blob.bytes().len() <= budget {
+            return Ok(blob);
+        }
+        extra = blob.bytes().len() - chosen.bytes;
+    }
+    let smallest = compiler.build(market.smallest_within(useful, 1.0)?.price)?;
+    match smallest.bytes().len() {
+        bytes if bytes <= budget => Ok(smallest),
+        smallest => Err(TrainError::Budget { budget, smallest }),
+    }
+}
+
+struct Compiler<'f> {
+    fitted: &'f Fitted,
+    config: BlobConfig,
+    seed: u64,
+    /// Of the sample.
+    decoders: Vec<Decoder>,
+    weighing: Weighing,
+    targets: Vec<Target>,
+    check: Check,
+    bars: Option<ErrorBars<'f>>,
+    describer: Describer<'f>,
+}
+
+impl<'f> Compiler<'f> {
+    fn new(fitted: &'f Fitted, config: BlobConfig, seed: u64) -> Self {
+        fitted.prepared.progress.step("Re-expressing for f32", fitted.regions.len());
+        let decoders = fitted.decoders(&fitted.prepared.survey.sample);
+        let weighing = Weighing::new(&decoders);
+        let calibrated = config.std_dev && !fitted.exact_variance && !decoders.is_empty();
+        Self {
+            targets: field::targets(fitted, &decoders, &weighing, seed),
+            check: Check::new(fitted, &decoders, seed),
+            bars: calibrated.then(|| ErrorBars::new(fitted, &decoders)),
+            describer: Describer::new(fitted, config.flash),
+            fitted,
+            config,
+            seed,
+            decoders,
+            weighing,
+        }
+    }
+
+    fn draft(&self, price: f64) -> Draft<'_> {
+        let domain = &self.fitted.prepared.domain;
+        Draft::new(Builder::new(domain.ranges.len()), &self.targets, domain, price)
+    }
+
+    /// A blob of the sampled points alone: its measure, and the bytes that it stands for.
+    fn measure(&self, draft: &Draft) -> Result<(usize, Measured), TrainError> {
+        let points = self.check.points.len();
+        if points == 0 {
+            return Ok((0, Measured { nrmse: 0.0, deviations: Vec::new() }));
+        }
+        let (rows, unseen) = draft.sample_rows(|index| self.check.place(index).unwrap_or(0) as u32);
+        let blob = draft.finish(Some(rows), &[])?.seal(&self.describer.trial(points))?;
+        Ok((blob.bytes().len() + unseen, self.check.measure(&blob)?))
+    }
+
+    fn trial(&self, price: f64) -> Result<(usize, f64), TrainError> {
+        let (bytes, measured) = self.measure(&self.draft(price))?;
+        self.fitted.prepared.progress.advance();
+        Ok((bytes, measured.nrmse))
+    }
+
+    /// The whole blob at one price.
+    fn build(&self, price: f64) -> Result<Blob, TrainError> {
+        let survey = &self.fitted.prepared.survey;
+        let draft = self.draft(price);
+        let measured = self.measure(&draft)?.1;
+        let (rows, levels) = self.all_rows(&draft, &measured)?;
+        let constant = survey.points.iter().filter(|point| !point.varies());
+        let mut constants: Vec<(u32, f32)> =
+            constant.map(|point| (point.index, point.low)).collect();
+        let mut builder = draft.finish(rows, &constants)?;
+
+        constants.iter_mut().for_each(|(_, value)| *value = 0.0);
+        if let Some(bars) = &self.bars {
+            builder = self.error_bars(builder, bars, &levels, &constants)?;
+        } else if self.config.std_dev {
+            builder = exact_variance::program(builder, self.fitted, &constants)?;
+        }
+        let blob =
+            builder.seal(&self.describer.whole(self.check.fitted_nrmse(), measured.nrmse))?;
+        blob.load().map_err(|error| TrainError::Compile(error.to_string()))?;
+        Ok(blob)
+    }
+
+    /// Every varying point's row, and its error bar's level. A large study is streamed for them.
+    fn all_rows(
+        &self,
+        draft: &Draft,
+        measured: &Measured,
+    ) -> Result<(Option<TileRows>, Vec<(u32, f64)>), TrainError> {
+        let (survey, progress) = (&self.fitted.prepared.survey, &self.fitted.prepared.progress);
+        if survey.is_in_memory() {
+            return Ok((
+                Some(draft.sample_rows(|index| index).0),
+                self.levels(&self.decoders, measured),
+            ));
+        }
+        let blocks = survey.stream(1).blocks;
+        progress.step("Writing the points", blocks);
+        let (mut all, mut all_levels) = (None::<TileRows>, Vec::new());
+        let encode = |block: usize| {
+            let decoders = self.fitted.decoders(&survey.block(block)?);
+            let rows =
+                draft.rows(decoders.iter().map(|decoder| self.weighing.points(decoder)).collect());
+            progress.advance();
+            Ok::<_, TrainError>((rows, self.levels(&decoders, measured)))
+        };
+        for first in (0..blocks).step_by(64) {
+            for encoded in
+                (first..blocks.min(first + 64)).into_par_iter().map(encode).collect::<Vec<_>>()
+            {
+                let (rows, levels) = encoded?;
+                all_levels.extend(levels);
+                match &mut all {
+                    Some(all) => all.append(rows),
+                    None => all = Some(rows),
+                }
+            }
+        }
+        Ok((all, all_levels))
+    }
+
+    /// Each point's error bar where the spread is 1, with the error of compression added.
+    fn levels(&self, decoders: &[Decoder], measured: &Measured) -> Vec<(u32, f64)> {
+        let Some(bars) = &self.bars else { return Vec::new() };
+        // One price for all points gives each a squared deviation in proportion to its error.
+        let squares = self.check.mean(|place| measured.deviations[place].powi(2));
+        let mut levels = Vec::new();
+        for (region, decoder) in decoders.iter().enumerate() {
+            for ((point, level), &error) in
+                decoder.points.iter().zip(bars.levels(region, decoder)).zip(&decoder.errors)
+            {
+                let deviation = match self.check.place(point.index) {
+                    Some(place) => measured.deviations[place],
+                    None => (squares * self.weighing.floored(error) / self.weighing.nrmse).sqrt(),
+                };
+                levels.push((point.index, level.hypot(deviation) * point.unit()));
+            }
+        }
+        levels.sort_unstable_by_key(|(index, _)| *index);
+        levels
+    }
+
+    fn error_bars(
+        &self,
+        builder: Builder,
+        bars: &ErrorBars,
+        levels: &[(u32, f64)],
+        zeros: &[(u32, f32)],
+    ) -> Result<Builder, TrainError> {
+        let sample = crate::fit::survey::spread(levels.len(), self.check.points.len());
+        let sample: Vec<_> = sample.into_iter().map(|row| levels[row]).collect();
+        let targets = [bars.target(bars.points(&sample), levels.len(), self.seed)];
+        // A tight budget is better spent on the field.
+        let bytes = self.config.flash.map_or(f64::INFINITY, |budget| budget as f64 / 8.0);
+        let price = crate::knob("BARS", 1.0) * error_bars::ALLOWANCE
+            / bytes.min(4000.0 + levels.len() as f64);
+        let draft = Draft::new(builder, &targets, &self.fitted.prepared.domain, price);
+        let rows = match targets[0].complete {
+            true => draft.sample_rows(|index| index).0,
+            false => draft.rows(vec![bars.points(levels)]),
+        };
+        draft.finish(Some(rows), zeros)
+    }
+}

@@ -1,0 +1,262 @@
+//! Choosing how many bits each column of a layer gets.
+//!
+//! Every choice in the compiler minimises `distortion + price · cost`. Distortion is the NRMSE
+//! that the choice adds, and cost is bytes plus a little for each instruction.
+
+use nalgebra::DMatrix;
+
+/// Bytes that one Cortex-M4 instruction per prediction is worth.
+pub const BYTES_PER_INSTRUCTION: f64 = 0.1;
+
+/// A cost from bytes and Cortex-M4 instructions.
+pub const fn cost(bytes: f64, instructions: f64) -> f64 {
+    bytes + BYTES_PER_INSTRUCTION * instructions
+}
+
+/// Reading one column from its register.
+pub const COLUMN_COST: f64 = cost(4.0, 10.0);
+const LAYER_COST: f64 = cost(16.0, 120.0);
+
+/// The largest rounded column value.
+const COLUMN_LIMIT: f64 = i16::MAX as f64;
+
+/// The type of a column's weights.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Width {
+    Float,
+    Wide,
+    Narrow,
+}
+
+impl Width {
+    pub fn cost(self) -> f64 {
+        match self {
+            Self::Float => cost(4.0, 2.6),
+            Self::Wide => cost(2.0, 1.0),
+            Self::Narrow => cost(1.0, 1.5),
+        }
+    }
+
+    /// The largest weight.
+    pub fn limit(self) -> f64 {
+        match self {
+            Self::Float => f64::INFINITY,
+            Self::Wide => i16::MAX.into(),
+            Self::Narrow => i8::MAX.into(),
+        }
+    }
+
+    /// The share of a column's energy that rounding typically turns into error.
+    fn loss(self) -> f64 {
+        match self {
+            Self::Float => 0.0,
+            Self::Wide => 2e-8,
+            Self::Narrow => 6e-5,
+        }
+    }
+}
+
+/// How a layer's rows are scaled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scaling {
+    /// Each has its own scale and offset.
+    Own,
+    /// One scale for all. The offsets are a column, on the register that holds 1.
+    Shared,
+    /// The same, with a scale that is a multiple of [`FIXED_STEP`] and no float columns.
+    Fixed,
+}
+
+/// The step of the integer exponent.
+pub const FIXED_STEP: f64 = 1.0 / (1 << 23) as f64;
+
+/// What a register holds, over the valid inputs.
+#[derive(Clone, Copy, Debug)]
+pub struct Signal {
+    pub mean: f64,
+    /// Root mean square about the mean.
+    pub spread: f64,
+    /// No value's size exceeds this.
+    pub peak: f64,
+}
+
+impl Signal {
+    /// The register that holds 1. An error in its weight counts in full.
+    pub const ONE: Self = Self { mean: 0.0, spread: 1.0, peak: 1.0 };
+}
+
+/// A matrix to store, and what its errors cost.
+pub struct Problem<'a> {
+    /// Rows × columns.
+    pub weights: &'a DMatrix<f64>,
+    pub signals: &'a [Signal],
+    /// Each row's distortion for a squared error of 1.
+    pub importance: &'a [f64],
+    pub scaling: Scaling,
+    /// How many stored rows each of these stands for.
+    pub multiplicity: f64,
+    /// What else dropping a column saves; `None` if the columns are correlated and must stay.
+    pub drop_saves: Option<f64>,
+}
+
+/// One stored column.
+#[derive(Clone, Copy, Debug)]
+pub struct Column {
+    /// Its place in the matrix; `None` for zeros that complete a pair.
+    pub source: Option<usize>,
+    pub width: Width,
+    pub gain: f64,
+    pub signal: Signal,
+}
+
+/// How a matrix is to be stored.
+#[derive(Clone, Debug)]
+pub struct Precision {
+    /// Float, then wide, then narrow.
+    pub columns: Vec<Column>,
+    pub scaling: Scaling,
+    pub distortion: f64,
+    pub cost: f64,
+}
+
+impl Precision {
+    /// Every column as `f32`.
+    pub fn float(columns: usize) -> Self {
+        let signal = Signal::ONE;
+        let column = |j| Column { source: Some(j), width: Width::Float, gain: 1.0, signal };
+        let columns = (0..columns).map(column).collect();
+        Self { columns, scaling: Scaling::Own, distortion: 0.0, cost: 0.0 }
+    }
+
+    /// The cheapest way to store a matrix, at `price` distortion for a byte.
+    pub fn choose(problem: &Problem, price: f64) -> Self {
+        let Problem { weights, signals, importance, scaling, .. } = *problem;
+        let rows = weights.nrows().next_multiple_of(2) as f64 * problem.multiplicity;
+        // Σᵢ ρᵢ Aᵢⱼ², and the distortion of dropping the column.
+        let powers: Vec<f64> = (weights.column_iter())
+            .map(|column| column.iter().zip(importance).map(|(a, rho)| rho * a * a).sum())
+            .collect();
+        let energy = |j: usize| powers[j] * signals[j].spread.powi(2);
+        let mut order: Vec<usize> = (0..weights.ncols()).collect();
+        order.sort_by(|&a, &b| energy(b).total_cmp(&energy(a)));
+
+        let widths = order.iter().map_while(|&j| {
+            let allowed = &[Width::Float, Width::Wide, Width::Narrow]
+                [usize::from(scaling == Scaling::Fixed)..];
+            let total = |width: &Width| energy(j) * width.loss() + price * rows * width.cost();
+            let best = *allowed.iter().min_by(|a, b| total(a).total_cmp(&total(b)))?;
+            let saved = problem.drop_saves.map(|more| total(&best) + price * (COLUMN_COST + more));
+            saved.is_none_or(|saved| saved < energy(j)).then_some(best)
+        });
+        let mut widths: Vec<Width> = widths.collect();
+        complete_pairs(&mut widths);
+        let column = |(place, &width): (usize, &Width)| {
+            let source = order.get(place).copied();
+            Column { source, width, gain: 1.0, signal: source.map_or(Signal::ONE, |j| signals[j]) }
+        };
+        let columns = widths.iter().enumerate().map(column).collect();
+        let row_cost = if scaling == Scaling::Own { cost(8.0, 9.0) } else { cost(2.0, 7.0) };
+        let cost = LAYER_COST
+            + COLUMN_COST * widths.len() as f64
+            + rows * (row_cost + widths.iter().map(|width| width.cost()).sum::<f64>());
+        let distortion = order.iter().skip(widths.len()).map(|&j| energy(j)).sum();
+        let mut precision = Self { columns, scaling, distortion, cost };
+        precision.set_gains(problem, &powers);
+        precision.distortion += precision.rounding(problem, &powers);
+        precision
+    }
+
+    /// An integer product is `weight · gain · value`, so a gain moves bits between the two factors.
+    /// Each balances their rounding errors, as far as both fit their types.
+    fn set_gains(&mut self, problem: &Problem, powers: &[f64]) {
+        let integers = || self.integers().filter_map(|column| Some((column.source?, column)));
+        // Each column's typical weight: relative to its row's size, unless rows share a scale.
+        let sizes: Vec<f64> = match self.scaling {
+            Scaling::Own => {
+                let total: f64 = integers().map(|(j, c)| powers[j] * c.signal.spread.powi(2)).sum();
+                powers.iter().map(|power| 3.0 * (power / total.max(1e-300)).sqrt()).collect()
+            }
+            _ => problem.weights.column_iter().map(|column| column.amax()).collect(),
+        };
+        // Wide columns leave room, so that the narrow ones set each row's scale.
+        let limit = |column: &Column| match (self.scaling, column.width) {
+            (Scaling::Own, Width::Wide) => 0.4 * column.width.limit(),
+            _ => 0.97 * column.width.limit(),
+        };
+        let products =
+            integers().map(|(j, c)| sizes[j] * c.signal.peak / (limit(c) * COLUMN_LIMIT));
+        let sum = integers().map(|(j, c)| sizes[j] * c.signal.peak).sum::<f64>() / SUM_LIMIT;
+        let mut scale = products.fold(sum, f64::max).max(1e-300);
+        if self.scaling == Scaling::Fixed {
+            scale = (scale / FIXED_STEP).ceil() * FIXED_STEP;
+        }
+        let gain = |column: &Column| match column.source {
+            Some(j) if column.width != Width::Float => {
+                let balanced = (sizes[j] / (3.0 * scale * column.signal.spread)).sqrt();
+                let least = sizes[j] / (scale * limit(column));
+                balanced
+                    .max(least)
+                    .max(1.0 / column.signal.peak)
+                    .min(COLUMN_LIMIT / column.signal.peak)
+            }
+            _ => 1.0,
+        };
+        let gains: Vec<f64> = self.columns.iter().map(gain).collect();
+        self.columns.iter_mut().zip(gains).for_each(|(column, gain)| column.gain = gain);
+    }
+
+    /// Rounding to a step adds a twelfth of its square, in the weights and in the values.
+    fn rounding(&self, problem: &Problem, powers: &[f64]) -> f64 {
+        let scales = self.row_scales(problem.weights);
+        let steps: f64 = scales.iter().zip(problem.importance).map(|(s, rho)| rho * s * s).sum();
+        let of_column = |column: &Column| {
+            let Column { source, gain, signal, .. } = *column;
+            Some(steps * (gain * signal.spread).powi(2) + powers[source?] / (gain * gain))
+        };
+        self.integers().filter_map(of_column).sum::<f64>() / 12.0
+    }
+
+    fn integers(&self) -> impl Iterator<Item = &Column> + Clone {
+        self.columns.iter().filter(|column| column.width != Width::Float)
+    }
+
+    /// The finest scale of each row at which its integer weights and their sum fit.
+    pub fn row_scales(&self, weights: &DMatrix<f64>) -> Vec<f64> {
+        let (mut scales, mut sums) = (vec![0.0; weights.nrows()], vec![0.0; weights.nrows()]);
+        for column in self.integers() {
+            let Some(source) = column.source else { continue };
+            let per_weight = (column.gain * column.width.limit()).recip();
+            let per_sum = column.signal.peak / SUM_LIMIT;
+            for ((scale, sum), weight) in
+                scales.iter_mut().zip(&mut sums).zip(&weights.column(source))
+            {
+                *scale = (weight.abs() * per_weight).max(*scale);
+                *sum += weight.abs() * per_sum;
+            }
+        }
+        scales.iter_mut().zip(sums).for_each(|(scale, sum)| *scale = scale.max(sum));
+        let largest = scales.iter().copied().fold(0.0, f64::max);
+        match self.scaling {
+            Scaling::Own => {}
+            Scaling::Shared => scales.fill(largest),
+            Scaling::Fixed => scales.fill((largest / FIXED_STEP).ceil().max(1.0) * FIXED_STEP),
+        }
+        scales
+    }
+}
+
+/// A row's integer sum stays under this, which leaves room for rounding and for unseen peaks.
+const SUM_LIMIT: f64 = 0.7 * i32::MAX as f64;
+
+/// Integer columns are stored in pairs: an odd one takes the next column with it.
+fn complete_pairs(widths: &mut Vec<Width>) {
+    for width in [Width::Wide, Width::Narrow] {
+        let end = widths.partition_point(|&other| other <= width);
+        if widths.iter().filter(|&&other| other == width).count() % 2 == 1 {
+            match widths.get_mut(end) {
+                Some(next) => *next = width,
+                None => widths.push(width),
+            }
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Least squares on a set of features, and the order in which to add them.
+
+use nalgebra::DMatrix;
+use nirom_linalg::host;
+
+use super::{draw::Design, features::Features, precision::Signal};
+
+/// The relative error of a feature and its weight in f32. As a ridge, it rules out weights that
+/// only work by cancelling.
+const ROUND_OFF: f64 = 1.5e-7;
+
+/// The normal equations of some features against a region's whitened latent values.
+pub struct Regressors {
+    pub features: Box<dyn Features>,
+    pub signals: Vec<Signal>,
+    gram: DMatrix<f64>,
+    /// Features × latent values.
+    cross: DMatrix<f64>,
+    points: usize,
+}
+
+impl Regressors {
+    /// `latents` are centred and weighted on the `design`.
+    pub fn new(features: Box<dyn Features>, design: &Design, latents: &DMatrix<f64>) -> Self {
+        let mut values = features.values(&design.unit);
+        let peaks: Vec<f64> = values.column_iter().map(|column| column.amax()).collect();
+        let means = design.centre(&mut values);
+        let mut gram = host::column_gram(&values);
+        let signal = |j: usize| {
+            let (mean, variance) = (means[j], gram[(j, j)].max(1e-30));
+            gram[(j, j)] = variance + ROUND_OFF.powi(2) * (variance + mean * mean);
+            Signal { mean, spread: variance.sqrt(), peak: 1.3 * peaks[j].max(1e-15) }
+        };
+        let signals = (0..peaks.len()).map(signal).collect();
+        Self {
+            features,
+            signals,
+            gram,
+            cross: host::tr_mul(&values, latents),
+            points: values.nrows(),
+        }
+    }
+
+    /// Forward selection for the coordinates `directionsᵀ · latents`, which have these `energies`.
+    ///
+    /// It is a Cholesky factorisation that pivots on the feature that explains most. It ends when
+    /// features gain less than `negligible` each.
+    pub fn select(
+        &self,
+        directions: &DMatrix<f64>,
+        energies: &[f64],
+        negligible: f64,
+    ) -> Selection {
+        const PATIENCE: usize = 16;
+        let size = self.gram.nrows();
+        let mut unexplained = host::mul(&self.cross, directions);
+        let mut variances: Vec<f64> = self.gram.diagonal().data.into();
+        let (mut order, mut gains, mut explained) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut lower, mut scores) = (Vec::<f64>::new(), vec![0.0; size]);
+        pulp::Arch::new().dispatch(
+            #[inline(always)]
+            || loop {
+                scores.fill(0.0);
+                for (column, energy) in unexplained.as_slice().chunks(size).zip(energies) {
+                    scores.iter_mut().zip(column).for_each(|(score, r)| *score += energy * r * r);
+                }
+                // A variance under its own ridge is what round-off in f64 has left of it.
+                let usable =
+                    |&j: &usize| variances[j] > 0.3 * ROUND_OFF.powi(2) * self.gram[(j, j)];
+                let scored = (0..size).filter(usable).map(|j| (scores[j] / variances[j], j));
+                let Some((gain, pivot)) = scored.max_by(|a, b| a.0.total_cmp(&b.0)) else { break };
+                gains.push(gain);
+                let recent = gains.iter().rev().take(PATIENCE).sum::<f64>();
+                if gains.len() > PATIENCE && recent < PATIENCE as f64 * negligible {
+                    break;
+                }
+                let mut column: Vec<f64> = self.gram.column(pivot).as_slice().into();
+                for earlier in lower.chunks(size) {
+                    subtract(&mut column, earlier[pivot], earlier);
+                }
+                let shrink = variances[pivot].sqrt().recip();
+                column.iter_mut().for_each(|l| *l *= shrink);
+                for target in unexplained.as_mut_slice().chunks_mut(size) {
+                    explained.push(target[pivot] * shrink);
+                    subtract(target, target[pivot] * shrink, &column);
+                }
+                column[pivot] = shrink.recip();
+                variances.iter_mut().zip(&column).for_each(|(variance, l)| *variance -= l * l);
+                variances[pivot] = 0.0;
+                lower.extend(column);
+                order.push(pivot);
+            },
+        );
+        let terms = order.len();
+        Selection {
+            lower: DMatrix::from_fn(terms, terms, |i, k| {
+                if k <= i { lower[k * size + order[i]] } else { 0.0 }
+            }),
+            explained: DMatrix::from_row_slice(terms, energies.len(), &explained),
+            order,
+            points: self.points,
+        }
+    }
+}
+
+#[inline(always)]
+fn subtract(from: &mut [f64], times: f64, values: &[f64]) {
+    from.iter_mut().zip(values).for_each(|(from, value)| *from -= times * value);
+}
+
+/// Features in order of usefulness. Any number of the first ones gives a least-squares fit.
+pub struct Selection {
+    pub order: Vec<usize>,
+    /// L of their Gram matrix.
+    lower: DMatrix<f64>,
+    /// L⁻¹ (their covariance with each coordinate).
+    explained: DMatrix<f64>,
+    points: usize,
+}
+
+impl Selection {
+    /// The number of terms, at `term_price` each, that suits the coordinates with these
+    /// `energies` (the first ones); and the distortion that is left.
+    pub fn terms(&self, energies: &[f64], term_price: f64) -> (usize, f64) {
+        let mut left = vec![1.0; energies.len()];
+        let mut best = (0, energies.iter().sum::<f64>());
+        for terms in 1..=self.order.len() {
+            left.iter_mut()
+                .zip(&self.explained.row(terms - 1))
+                .for_each(|(left, b)| *left -= b * b);
+            let fitted: f64 =
+                left.iter().zip(energies).map(|(left, energy)| left.max(0.0) * energy).sum();
+            // Generalised cross-validation: fresh points fare worse than those fitted.
+            let fresh = fitted / (1.0 - terms as f64 / self.points as f64).max(0.1).powi(2);
+            if fresh + term_price * (terms - best.0) as f64 <= best.1 {
+                best = (terms, fresh);
+            }
+        }
+        best
+    }
+
+    /// The weights (coordinates × terms) of the first `terms` features.
+    pub fn weights(&self, coordinates: usize, terms: usize) -> DMatrix<f64> {
+        let lower = self.lower.view((0, 0), (terms, terms));
+        host::solve_transposed(lower, self.explained.view((0, 0), (terms, coordinates)).into())
+            .transpose()
+    }
+}

@@ -1,0 +1,111 @@
+//! One region's function, ready to be planned at any price.
+
+use nalgebra::{DMatrix, DVector};
+use nirom_linalg::host;
+
+use super::{
+    draw::Design,
+    features::Features,
+    select::Regressors,
+    tree::{Node, Points},
+};
+use crate::fit::Transform;
+
+/// Takes latent values to uncorrelated ones with zero mean and unit variance.
+pub struct Whitening {
+    means: DVector<f64>,
+    /// latents − means = whitened · root
+    root: DMatrix<f64>,
+    /// The whitened values on the design, centred and weighted.
+    pub weighted: DMatrix<f64>,
+    /// The same without the weights.
+    pub values: DMatrix<f64>,
+}
+
+impl Whitening {
+    pub fn new(design: &Design, mut latents: DMatrix<f64>) -> Self {
+        let means = design.centre(&mut latents).into();
+        // Latent values span many orders of magnitude, so it is their correlation that is factored.
+        let spreads: Vec<f64> =
+            latents.column_iter().map(|column| column.norm().max(1e-150)).collect();
+        latents.column_iter_mut().zip(&spreads).for_each(|(mut column, spread)| column /= *spread);
+        let (variances, axes) = host::symmetric_eigen(&host::column_gram(&latents));
+        let rank = variances.partition_point(|&variance| variance > 1e-14).max(1);
+        let deviation = |k: usize| variances[k].max(1e-14).sqrt();
+        let root =
+            DMatrix::from_fn(rank, spreads.len(), |k, j| deviation(k) * axes[(j, k)] * spreads[j]);
+        let inverse = DMatrix::from_fn(spreads.len(), rank, |j, k| axes[(j, k)] / deviation(k));
+        let weighted = host::mul(&latents, &inverse);
+        let values =
+            DMatrix::from_fn(weighted.nrows(), rank, |i, k| weighted[(i, k)] / design.roots[i]);
+        Self { means, root, weighted, values }
+    }
+
+    /// The same points, on the whitened values.
+    pub fn apply(&self, mut points: Points) -> Points {
+        let shifts = &points.weights * &self.means;
+        points.offsets.iter_mut().zip(&shifts).for_each(|(offset, shift)| *offset += shift);
+        Points { weights: host::mul_tr(&points.weights, &self.root), ..points }
+    }
+}
+
+/// A sample of a region's points, with the sets of features that could compute them.
+pub struct Target {
+    /// The points are this transform of the output; a logarithm is to base 2.
+    pub transform: Transform,
+    pub whitening: Whitening,
+    pub root: Node,
+    pub choices: Vec<Regressors>,
+    /// How many points each one of the sample stands for.
+    pub multiplicity: f64,
+    /// Whether the sample holds every point.
+    pub complete: bool,
+    /// A distortion that is too small to matter.
+    pub negligible: f64,
+    /// The distortion that one weight's rounding is likely to be allowed.
+    pub grain: f64,
+}
+
+/// What a [`Target`] is made from.
+pub struct Teacher {
+    pub transform: Transform,
+    pub design: Design,
+    /// On the design.
+    pub latents: DMatrix<f64>,
+    pub sample: Points,
+    /// The region's number of points.
+    pub points: usize,
+    /// The distortion that the whole region is likely to be allowed.
+    pub allowance: f64,
+}
+
+impl Target {
+    /// `features` gets the design and the coordinates to fit, in units of distortion.
+    pub fn new(
+        teacher: Teacher,
+        features: impl FnOnce(&Design, &DMatrix<f64>) -> Vec<Box<dyn Features>>,
+    ) -> Self {
+        let Teacher { transform, design, latents, sample, points, allowance } = teacher;
+        let (sampled, negligible) = (sample.indices.len(), 1e-4 * allowance);
+        let whitening = Whitening::new(&design, latents);
+        let mut root = Node::new(whitening.apply(sample), 0, negligible);
+        let mut coordinates = host::mul(&whitening.weighted, &root.directions);
+        for (mut column, energy) in coordinates.column_iter_mut().zip(&root.energies) {
+            column *= energy.sqrt();
+        }
+        let regressors = |features| Regressors::new(features, &design, &whitening.weighted);
+        let choices: Vec<Regressors> =
+            features(&design, &coordinates).into_iter().map(regressors).collect();
+        root.selections.resize_with(choices.len(), Default::default);
+        Self {
+            transform,
+            whitening,
+            root,
+            choices,
+            multiplicity: points as f64 / sampled as f64,
+            complete: points == sampled,
+            negligible,
+            grain: allowance / (4.0 * sampled as f64),
+        }
+    }
+}
