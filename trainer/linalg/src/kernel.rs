@@ -76,14 +76,7 @@ impl Shape {
 
 /// Replaces each x by eˣ, within one ulp.
 pub fn exp(values: &mut [f64]) {
-    vectorised(
-        #[inline(always)]
-        || {
-            for value in values {
-                *value = value.exponential();
-            }
-        },
-    );
+    crate::slices::map(values, f64::exponential);
 }
 
 /// |Aᵢ − Bⱼ|² for each row i of A and row j of B.

@@ -1,7 +1,7 @@
 //! Dense linear algebra for the nirom trainer.
 //!
 //! Heavy work is written once on the [`Backend`] trait, and a [`Device`] decides where it runs.
-//! Small work on the calling thread is in [`host`] and [`kernel`].
+//! Small work on the calling thread is in [`host`], [`kernel`] and [`slices`].
 
 mod backend;
 pub mod benchmark;
@@ -15,6 +15,7 @@ pub mod kernel;
 mod opencl;
 mod parity;
 mod real;
+pub mod slices;
 mod stream;
 
 pub use backend::{AdamStep, Backend, Update};

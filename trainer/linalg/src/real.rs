@@ -31,7 +31,7 @@ const TAYLOR: [f64; 14] = {
 };
 
 /// ln 2 minus its nearest `f64`.
-const LN_2_TAIL: f64 = 2.319_046_813_846_299_6e-17;
+pub(crate) const LN_2_TAIL: f64 = 2.319_046_813_846_299_6e-17;
 
 macro_rules! real {
     ($float:ident, degree $degree:literal, from $lowest:literal to $highest:literal) => {

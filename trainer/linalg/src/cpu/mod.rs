@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use crate::{
     AdamStep, Backend, Block, BlockMut, DeviceError, Real, Resident, Update, real::vectorised,
+    slices::interleaved,
 };
 
 /// The back end on the host's cores. Its matrices are nalgebra's, and it never fails.
@@ -151,21 +152,9 @@ impl<T: Real> Backend<T> for Cpu {
         });
     }
 
-    /// Sixteen interleaved sums, whatever the SIMD width.
     fn sum_of_squares(&self, matrix: &DMatrix<T>) -> Result<f64, DeviceError> {
-        let (groups, rest) = matrix.as_slice().as_chunks::<16>();
-        let square = |value: &T| value.widen() * value.widen();
-        let sums = vectorised(
-            #[inline(always)]
-            || {
-                let mut sums = [0.0; 16];
-                for group in groups {
-                    sums.iter_mut().zip(group).for_each(|(sum, value)| *sum += square(value));
-                }
-                sums
-            },
-        );
-        Ok(rest.iter().map(square).chain(sums).sum())
+        let add = |sum, value: T| sum + value.widen() * value.widen();
+        Ok(interleaved(matrix.as_slice(), 0.0, add).iter().sum())
     }
 
     fn adam(
