@@ -167,12 +167,13 @@ fn to_c_order(values: &[f64], axes: &[usize]) -> Vec<f64> {
     out
 }
 
-/// The array called `name`, or the only one whose path ends in it.
+/// The array called `name`, or the only one whose path ends in it or, failing that, has it.
 pub fn pick<'a>(arrays: &'a [Array], name: &str) -> io::Result<&'a Array> {
     let paths: Vec<&str> = arrays.iter().map(|array| array.name.as_str()).collect();
     let ends: Vec<&str> = paths.iter().filter_map(|path| path.rsplit('/').next()).collect();
     let index = names::find(&paths, name.trim_start_matches('/'))
         .or_else(|| names::find(&ends, name))
+        .or_else(|| names::only(&paths, |path| format!("/{path}/").contains(&format!("/{name}/"))))
         .ok_or_else(|| {
             invalid!("it has no one array called {name}; it holds {}", listed(arrays))
         })?;

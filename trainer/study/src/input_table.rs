@@ -7,7 +7,7 @@ use nalgebra::DMatrix;
 use crate::{
     StudyError,
     array::{self, RunAxis},
-    error::{InFile, invalid},
+    error::{InFile, invalid, listed},
     formats::{self, Contents},
     location::Location,
     names::{self, match_inputs},
@@ -19,6 +19,7 @@ use crate::{
 pub struct InputTable {
     table: Table,
     columns: Vec<usize>,
+    notices: Vec<String>,
 }
 
 impl InputTable {
@@ -42,6 +43,11 @@ impl InputTable {
             return Err(invalid!("its first row, 0, may be a header or a value; {remedy}"))
                 .in_file(path);
         }
+        if table.names().is_none() && lists_out_of_order(table.preamble(), input_names) {
+            let problem = "the text above its rows has the inputs in another order than the model, \
+                but is not a header with one name for each column";
+            return Err(invalid!("{problem}")).in_file(path);
+        }
         let mut columns = picked(&table, &location.picks)?;
         let by_name = table
             .names()
@@ -52,13 +58,21 @@ impl InputTable {
                 columns.remove(0);
             }
         }
-        let order = match_inputs(&table.input_names(&columns), input_names).in_file(path)?;
-        Ok(Self { columns: order.into_iter().map(|at| columns[at]).collect(), table })
+        let has = table.input_names(&columns);
+        let order = match_inputs(&has, input_names).in_file(path)?;
+        let mut notices = table.notices();
+        if !by_name && has != names::numbered(has.len()) && location.picks.is_empty() {
+            notices.push(format!(
+                "the model's inputs have no names, so they are taken in order: {}",
+                listed(&has)
+            ));
+        }
+        Ok(Self { columns: order.into_iter().map(|at| columns[at]).collect(), table, notices })
     }
 
     /// What the user should know of how the file was read.
-    pub fn notices(&self) -> Vec<String> {
-        self.table.notices()
+    pub fn notices(&self) -> &[String] {
+        &self.notices
     }
 
     /// The number of rows.
@@ -97,6 +111,15 @@ pub fn read_matrix(file: impl AsRef<Path>) -> Result<DMatrix<f64>, StudyError> {
         columns.remove(0);
     }
     read_finite(&table, 0..table.rows(), &columns)
+}
+
+/// Whether `text` mentions all of `names`, and in another order.
+fn lists_out_of_order(text: &str, names: &[String]) -> bool {
+    let words: Vec<&str> =
+        text.split(|c: char| c.is_whitespace() || "#%,;:|\"".contains(c)).collect();
+    let places: Option<Vec<usize>> =
+        names.iter().map(|name| words.iter().position(|word| word == name)).collect();
+    places.is_some_and(|places| !places.is_sorted())
 }
 
 /// The columns that `picks` names, or all if there are none.

@@ -29,7 +29,7 @@ fn without_unit(name: &str) -> &str {
 }
 
 /// The only index at which `matches` holds.
-fn only(names: &[impl AsRef<str>], matches: impl Fn(&str) -> bool) -> Option<usize> {
+pub fn only(names: &[impl AsRef<str>], matches: impl Fn(&str) -> bool) -> Option<usize> {
     let mut found = (0..names.len()).filter(|&index| matches(names[index].as_ref()));
     found.next().filter(|_| found.next().is_none())
 }

@@ -102,6 +102,11 @@ impl Table {
         notices.iter().map(|notice| format!("{}: {notice}", self.path.display())).collect()
     }
 
+    /// The last lines above the rows.
+    pub fn preamble(&self) -> &str {
+        self.text.as_ref().map_or("", |text| &text.preamble)
+    }
+
     pub fn rows(&self) -> usize {
         self.values.runs() - self.skipped
     }
@@ -117,6 +122,11 @@ impl Table {
     /// A column's name, which is empty if it has none.
     pub fn name(&self, column: usize) -> &str {
         self.names().map_or("", |names| &names[column])
+    }
+
+    /// Whether a column's heading says that it names or numbers the runs.
+    pub fn names_runs(&self, column: usize) -> bool {
+        !self.name(column).is_empty() && is_run_heading(self.name(column))
     }
 
     /// The names of `columns` as inputs: numbered, unless the header has more than numbers.
@@ -155,14 +165,14 @@ impl Table {
         let tally = &text.tallies[column];
         let values = tally.numbers.saturating_sub(self.skipped) + tally.failures;
         let name = self.name(column);
-        let names_runs = !name.is_empty() && is_run_heading(name);
+
         let is_remark =
             || is_one_of(name, "note notes remark remarks comment comments status error");
         if tally.numbers + tally.failures + tally.texts == 0 && name.is_empty() {
             Content::Nothing
-        } else if (names_runs && tally.texts > 0)
+        } else if (self.names_runs(column) && tally.texts > 0)
             || tally.texts - tally.quantities > values + tally.quantities
-            || (tally.numbers == 0 && is_remark())
+            || (tally.numbers == 0 && (is_remark() || self.names_runs(column)))
         {
             Content::Text
         } else {

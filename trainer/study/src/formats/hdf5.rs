@@ -73,7 +73,7 @@ fn to_array(
     let Some(scalar) =
         scalar(dataset.dtype()).filter(|_| !class.is_ok_and(|class| class == "char"))
     else {
-        return Ok(Array::unusable(name, shape, "text, records or complex numbers"));
+        return Ok(Array::unusable(name, shape, "no real numbers"));
     };
     let header = hdf5.get_or_parse_header(dataset.address()).map_err(damaged)?;
     let start = header.messages.iter().find_map(|message| match message {

@@ -56,7 +56,7 @@ impl Design {
                         .in_file(path);
                 }
                 labels.extend(Labels::of_column(&table, column));
-                left_out.push(title());
+                left_out.extend((!table.names_runs(column)).then(title));
             } else if picks.is_empty() && is_index.is_none() {
                 return Err(invalid!("{} may be an input or the runs' numbers; {choose}", title()))
                     .in_file(path);

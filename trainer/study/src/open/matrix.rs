@@ -178,6 +178,7 @@ fn from_table(
     }
     if inputs.is_empty() {
         part.notices.extend(table.notices());
+        left_out.retain(|&column| !table.names_runs(column));
         if picks.is_empty() && !left_out.is_empty() {
             let titles = listed(left_out.iter().map(|&column| table.column_title(column)));
             part.notices.push(format!("{}: not taken as fields: {titles}", path.display()));

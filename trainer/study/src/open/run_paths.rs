@@ -170,8 +170,7 @@ impl RunPaths {
 fn run_column(design: &Design) -> io::Result<Option<usize>> {
     let table = &design.table;
     let names_runs = |&column: &usize| {
-        let is_named =
-            !table.name(column).is_empty() && crate::table::is_run_heading(table.name(column));
+        let is_named = table.names_runs(column);
         let is_index = || !matches!(table.is_index(column), Ok(Some(false)));
         !design.columns.contains(&column)
             && (is_named || (table.content(column) == Content::Numbers && is_index()))

@@ -57,6 +57,8 @@ pub struct Parsed {
     pub first_row_counts: bool,
     /// For each row of bare delimiters, the number of rows above it.
     pub bare_rows: Vec<usize>,
+    /// The last lines above the rows.
+    pub preamble: String,
     pub notices: Vec<String>,
     /// Row and line wherever lines were skipped.
     jumps: Vec<(usize, usize)>,
@@ -105,6 +107,7 @@ impl<'a> Body<'a> {
             tallies: vec![Tally::default(); layout.width],
             first_row_counts: false,
             bare_rows: Vec::new(),
+            preamble: layout.preamble.clone(),
             notices: layout.notices.clone(),
             jumps: Vec::new(),
             spelled_columns: (0..layout.width).filter(is_kept).collect(),

@@ -4,6 +4,8 @@
 
 mod body;
 mod cells;
+mod columns;
+mod header;
 mod layout;
 mod lines;
 mod number;

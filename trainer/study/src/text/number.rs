@@ -115,7 +115,8 @@ pub fn is_spreadsheet_error(text: &str) -> bool {
 }
 
 fn is_failure(text: &str) -> bool {
-    const WORDS: [&str; 6] = ["na", "n/a", "null", "none", "nan(ind)", "-nan(ind)"];
+    const WORDS: [&str; 9] =
+        ["na", "n/a", "null", "none", "nan(ind)", "-nan(ind)", "failed", "diverged", "crashed"];
     WORDS.iter().any(|word| text.eq_ignore_ascii_case(word))
         || is_spreadsheet_error(text)
         || text.trim_start_matches('-').starts_with("1.#")
