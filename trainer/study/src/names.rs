@@ -20,6 +20,11 @@ pub fn is_one_of(name: &str, words: &str) -> bool {
     words.split(' ').any(|word| word == name)
 }
 
+/// Whether a spreadsheet would take `name` for a formula, number or date unless `'` came first.
+pub fn needs_apostrophe(name: &str) -> bool {
+    name.starts_with(|c: char| "=+-@.".contains(c) || c.is_ascii_digit())
+}
+
 /// `Pressure [Pa]` without its unit.
 fn without_unit(name: &str) -> &str {
     match name.rfind(['[', '(']) {

@@ -89,6 +89,11 @@ impl Table {
         self.has_doubtful_header().then(|| Self { skipped: 1 - self.skipped, ..self.clone() })
     }
 
+    /// Whether the first row is `0, 1, 2, …`, read as a header or not.
+    pub fn first_row_counts(&self) -> bool {
+        self.text.as_ref().is_some_and(|text| text.first_row_counts)
+    }
+
     pub fn skips_first_row(&self) -> bool {
         self.skipped == 1
     }

@@ -107,27 +107,37 @@ impl StudyFiles {
         let sources = self.sources(&location, &contents, picks)?;
         let in_place = !folder.as_ref().is_some_and(twin_builder::Folder::is_temporary);
 
-        // The inputs can have two readings. The first whose runs the fields share is the one.
-        let mut first_error = None;
-        for design in self.readings(&mut location, &contents)? {
-            let paired = design.and_then(|design| {
-                let parts = sources.iter().map(|(name, source)| {
-                    named(self.parts(source, &design, &contents, in_place)?, name.as_deref())
-                });
-                let parts: Vec<Vec<Part>> = parts.collect::<Result<_, _>>()?;
-                Ok((design, parts.into_iter().flatten().collect::<Vec<_>>()))
-            });
-            match paired {
-                Ok((design, mut parts)) => {
-                    if let (Some(folder), [part]) = (&folder, &mut parts[..]) {
-                        folder.describe(&mut part.field).in_file(&self.inputs)?;
-                    }
-                    return assemble::study(design, parts, self, notices);
-                }
-                Err(error) => first_error = first_error.or(Some(error)),
+        let readings = self.readings(&mut location, &contents, &sources)?;
+        let mut pairings = readings.into_iter().map(|design| {
+            let design = design?;
+            let mut parts = Vec::new();
+            for (name, source) in &sources {
+                parts.extend(named(
+                    self.parts(source, &design, &contents, in_place)?,
+                    name.as_deref(),
+                )?);
             }
+            Ok::<_, StudyError>((design, parts))
+        });
+        let (design, mut parts) = match pairings.next() {
+            Some(Ok((design, parts))) => {
+                let is_guess =
+                    design.table.has_doubtful_header() && !design.table.skips_first_row();
+                if is_guess && pairings.any(|other| other.is_ok()) {
+                    let problem =
+                        "its first row, 0, 1, ..., fits the fields both as a header and as a run";
+                    return Err(invalid!("{problem}; give the columns names"))
+                        .in_file(&location.path);
+                }
+                (design, parts)
+            }
+            Some(Err(error)) => pairings.find_map(Result::ok).ok_or(error)?,
+            None => unreachable!("the inputs have at least one reading"),
+        };
+        if let (Some(folder), [part]) = (&folder, &mut parts[..]) {
+            folder.describe(&mut part.field).in_file(&self.inputs)?;
         }
-        Err(first_error.unwrap_or_else(|| unreachable!("the inputs have at least one reading")))
+        assemble::study(design, parts, self, notices)
     }
 
     fn sources(
@@ -163,11 +173,12 @@ impl StudyFiles {
         self.fields.iter().map(source).collect()
     }
 
-    /// The ways to read the inputs, likeliest first.
+    /// The ways to read the inputs, likeliest first. The number of runs in the fields decides.
     fn readings(
         &self,
         location: &mut Location,
         contents: &Contents,
+        sources: &[(Option<String>, Source)],
     ) -> Result<Vec<Result<Design, StudyError>>, StudyError> {
         let design = |table: Table, picks: &[String]| {
             let limit =
@@ -179,8 +190,14 @@ impl StudyFiles {
         let file = match contents {
             Contents::Arrays(file) => file,
             Contents::Table(table) => {
-                let tables = [table.clone()].into_iter().chain(table.other_reading());
-                return Ok(tables.map(|table| design(table, picks)).collect());
+                let mut tables =
+                    Vec::from_iter([table.clone()].into_iter().chain(table.other_reading()));
+                // Two tables that both start with 0, 1, … were both saved by pandas.
+                let counts = |(_, source): &(_, Source)| matches!(source, Source::Matrix(Contents::Table(fields), _) if fields.first_row_counts());
+                if sources.iter().any(counts) {
+                    tables.sort_by_key(|table| !table.skips_first_row());
+                }
+                return Ok(tables.into_iter().map(|table| design(table, picks)).collect());
             }
         };
         let array = file.inputs(picks).in_file(path)?;

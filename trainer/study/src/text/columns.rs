@@ -27,10 +27,14 @@ pub fn delimiter_of(rows: &[&Line]) -> Option<Delimiter> {
         }
         if splits { in_numbers as f64 / all.max(1) as f64 } else { 0.0 }
     };
-    // Blanks would find the numbers in "5 mm,3 K", and misplace them.
+    // Blanks would find the numbers in "5 mm,3 K" and "1,5 mm", and misplace them.
     let has_separators = |line: &&&Line| {
-        let mut cells = Delimiter::Blanks.split(&line.text).take(CELLS);
-        cells.any(|cell| cell.contains([',', ';', '|']) && !Cell::parse(cell).is_number())
+        let cells: Vec<&str> = Delimiter::Blanks.split(&line.text).take(CELLS).collect();
+        let is_word = |cell: &str| Cell::parse(cell) == Cell::Text;
+        cells.iter().any(|cell| cell.contains([',', ';', '|']) && is_word(cell))
+            || cells
+                .windows(2)
+                .any(|pair| pair[0].contains(',') && is_word(pair[1]) && !pair[1].contains('.'))
     };
     let allows_blanks = 2 * rows.iter().filter(has_separators).count() <= rows.len();
     let mut best = (None, 0.0);
@@ -64,7 +68,11 @@ impl Columns {
         for row in &rows {
             *numbers_by_width.entry(row.len()).or_insert(0) += numbers(row);
         }
-        let (width, _) = numbers_by_width.into_iter().max_by_key(|&(_, numbers)| numbers)?;
+        let last_width = rows.last()?.len();
+        let usual = numbers_by_width
+            .into_iter()
+            .max_by_key(|&(width, numbers)| (numbers, width == last_width));
+        let (width, _) = usual?;
         rows.retain(|row| row.len() == width);
         let count = |column: usize, holds: fn(Cell) -> bool| {
             rows.iter().filter(|row| holds(row[column])).count()

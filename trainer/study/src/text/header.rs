@@ -1,7 +1,10 @@
 //! Telling a header from a title, a comment or a row of units.
 
 use super::{cells::Delimiter, columns::Columns, lines::Line, number::Cell};
-use crate::{names::is_one_of, table::is_run_heading};
+use crate::{
+    names::{is_one_of, needs_apostrophe},
+    table::is_run_heading,
+};
 
 /// Words that may come before the names in a header.
 const INTRODUCTIONS: &str = "parameter parameters columns variables names inputs fields header";
@@ -64,22 +67,20 @@ impl Columns {
             let covers = (self.first + 1..width).all(|at| !self.numeric[at] || is_named(at));
             let is_exact = self.delimiter == Delimiter::Blanks || is_comment;
             let fits = if is_exact { names.len() == width } else { names.len() > self.first };
-            let is_prose = |name: &String| {
-                name.contains(": ") || name.ends_with([':', '=']) || is_one_of(name, PROSE)
-            };
+            let is_label = |name: &String| name.contains(": ") || name.ends_with([':', '=']);
             let is_data = || names.iter().skip(1).any(|name| Cell::parse(name).is_number());
             let is_sentence =
-                width > 1 && 3 * names.iter().filter(|name| is_prose(name)).count() >= width;
-            let is_remark = (is_exact && is_sentence)
-                || (is_comment && (is_prose(names.first()?) || is_data()));
+                || 2 * names.iter().filter(|name| is_one_of(name, PROSE)).count() > width;
+            let is_remark = (is_exact && is_sentence())
+                || (is_comment && (names.iter().any(is_label) || is_data()));
             (covers && fits && !is_remark).then_some(names)
         })
     }
 }
 
-/// A header's cell as a name. An apostrophe before a formula's sign only keeps it text.
+/// A header's cell as a name. An apostrophe that only keeps it text is dropped.
 pub fn name(cell: &str) -> String {
-    let guarded = cell.strip_prefix('\'').filter(|rest| rest.starts_with(['=', '+', '-', '@']));
+    let guarded = cell.strip_prefix('\'').filter(|rest| needs_apostrophe(rest));
     let name = guarded.unwrap_or(cell).replace("\"\"", "\"");
     name.replace(|c: char| c.is_control() || c == '\u{a0}', " ").trim().to_owned()
 }

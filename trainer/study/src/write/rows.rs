@@ -13,6 +13,7 @@ use super::OutputFile;
 use crate::{
     StudyError,
     error::{InFile, require},
+    names::needs_apostrophe,
 };
 
 /// `f32` or `f64`.
@@ -128,8 +129,7 @@ fn text<T: Float>(values: &[T], first: usize, width: usize, delimiter: u8) -> Ve
     text
 }
 
-/// A spreadsheet runs a cell that starts with one of `= + - @` unless an apostrophe comes first,
-/// and may split cells at semicolons and tabs that are not quoted.
+/// Quotes keep a name whole whichever delimiter its reader expects.
 fn write_names(
     file: &mut OutputFile,
     delimiter: u8,
@@ -142,7 +142,7 @@ fn write_names(
         if column > 0 {
             file.write_all(&[delimiter])?;
         }
-        let guard = if name.starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+        let guard = if needs_apostrophe(name) { "'" } else { "" };
         if name.contains([',', ';', '"', '#', '%', '|']) {
             write!(file, "\"{guard}{}\"", name.replace('"', "\"\""))?;
         } else {
