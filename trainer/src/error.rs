@@ -9,6 +9,9 @@ pub enum TrainError {
     /// The study could not be read.
     #[error(transparent)]
     Study(#[from] StudyError),
+    /// Cross-validation could not judge its models.
+    #[error(transparent)]
+    Verify(#[from] crate::VerifyError),
     /// The OpenCL device failed.
     #[error(transparent)]
     Device(#[from] DeviceError),

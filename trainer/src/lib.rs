@@ -12,6 +12,7 @@ mod progress;
 pub mod spill;
 mod summary;
 mod train;
+mod verify;
 
 pub use compile::BlobConfig;
 #[doc(hidden)]
@@ -26,6 +27,10 @@ pub use predict::{Predictor, RowError};
 pub use progress::{Event, Progress};
 pub use summary::{FieldSummary, InputSummary, StageCost, Summary};
 pub use train::{Family, Preset, RegionChoice, TrainConfig, Trained};
+pub use verify::{
+    Errors, FieldErrors, LargestError, TableRow, Verification, VerifyConfig, VerifyError,
+    WorstPoint,
+};
 
 #[doc(hidden)]
 pub static COUNT: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);

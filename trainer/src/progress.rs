@@ -30,6 +30,16 @@ impl Progress {
         Self(Some(Arc::new(listener)))
     }
 
+    /// For one of several rounds of training: steps carry its `label`, and notices do not repeat.
+    pub(crate) fn within(&self, label: String) -> Self {
+        let outer = self.clone();
+        Self::new(move |event| match event {
+            Event::Step { name, parts } => outer.step(&format!("{label}: {name}"), parts),
+            Event::Advance => outer.advance(),
+            Event::Notice(_) => {}
+        })
+    }
+
     fn send(&self, event: Event) {
         if let Some(listener) = &self.0 {
             listener(event);

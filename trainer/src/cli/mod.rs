@@ -1,6 +1,7 @@
 //! Arguments and printing, one file per command.
 
 mod devices;
+mod error_table;
 mod inspect;
 mod model_file;
 mod predict;
@@ -8,6 +9,7 @@ mod progress;
 mod study_args;
 mod train;
 mod train_args;
+mod verify;
 
 use std::{
     io::{self, Write},
@@ -28,6 +30,7 @@ struct Cli {
 enum Command {
     Train(Box<train::Args>),
     Predict(predict::Args),
+    Verify(verify::Args),
     Inspect(inspect::Args),
     Devices(devices::Args),
 }
@@ -40,6 +43,7 @@ pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Predict(args) => predict::run(&args, out),
         Command::Train(args) => train::run(&args, out),
+        Command::Verify(args) => verify::run(&args, out),
         Command::Inspect(args) => inspect::run(&args, out),
         Command::Devices(args) => devices::run(&args, out),
     };

@@ -8,7 +8,7 @@ use nirom::study::{Purpose, RunsIn, Study, StudyFiles};
 
 use super::notice;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Study")]
 pub struct StudyArgs {
     /// A .npz, .mat or HDF5 file with x (runs x inputs) and y (runs x points), a table that names
@@ -49,6 +49,14 @@ enum Axis {
 }
 
 impl StudyArgs {
+    /// Takes the study from the end of `files`, unless the options have given it.
+    pub fn or_last_of(mut self, files: &mut Vec<PathBuf>) -> Self {
+        if self.study.is_none() && self.inputs.is_none() {
+            self.study = files.pop();
+        }
+        self
+    }
+
     /// Opens runs to check a model against.
     pub fn open(&self) -> Result<Study> {
         self.open_for(Purpose::Reference)

@@ -4,13 +4,13 @@ use std::{io::Write, path::PathBuf, process::ExitCode, time::Instant};
 
 use anyhow::Result;
 use nirom::{
-    RegionChoice, Summary, TrainConfig, Trained, Transform,
-    study::{OutputFile, Study},
+    RegionChoice, Summary, TrainConfig, TrainError, Trained, Transform, Verification,
+    study::OutputFile,
 };
 use serde::Serialize;
 
 use super::{
-    inspect::print_cost, notice, print_json, progress::Bar, study_args::StudyArgs,
+    error_table, inspect::print_cost, notice, print_json, progress::Bar, study_args::StudyArgs,
     train_args::TrainArgs,
 };
 
@@ -22,6 +22,10 @@ pub struct Args {
     /// Where to write the model
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
+
+    /// Also measure the error by training K more times, each without a Kth of the runs
+    #[arg(long, value_name = "K")]
+    folds: Option<usize>,
 
     /// Print JSON
     #[arg(long)]
@@ -39,6 +43,8 @@ struct Report<'a> {
     #[serde(flatten)]
     summary: &'a Summary,
     regions: &'a [RegionChoice],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cross_validation: Option<&'a Verification>,
     seconds: f64,
 }
 
@@ -48,26 +54,36 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<ExitCode> {
     args.study.refuse_overwrite(&args.output)?;
     // Opened first, so that a bad path does not cost a training run.
     let mut file = OutputFile::create(&args.output)?;
-    let trained = train(config, &args.study.open_to_train()?)?;
+    let study = args.study.open_to_train()?;
+    let validate = |folds| with_bar(&config, |config| config.cross_validate(&study, folds));
+    let validation = args.folds.map(validate).transpose()?;
+    let trained = with_bar(&config, |config| config.train(&study))?;
     file.write_all(trained.blob.bytes())?;
     file.commit()?;
 
     let (summary, seconds) = (Summary::of(&trained.blob.load()?), start.elapsed().as_secs_f64());
     if args.json {
-        print_json(out, &Report { summary: &summary, regions: &trained.regions, seconds })?;
+        let (regions, cross_validation) = (&trained.regions, validation.as_ref());
+        print_json(out, &Report { summary: &summary, regions, cross_validation, seconds })?;
     } else {
         print_choices(out, &trained, &summary)?;
         print_cost(out, &summary)?;
+        if let Some(validation) = validation {
+            validation.warnings().iter().for_each(|text| notice(format_args!("note: {text}")));
+            error_table::print(out, &["Cross-validation".into()], &[validation])?;
+        }
         writeln!(out, "Wrote {} in {seconds:.1} s", args.output.display())?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
 /// Trains with a progress bar, and passes on what the device has to say.
-pub fn train(config: TrainConfig, study: &Study) -> Result<Trained> {
+pub fn with_bar<T>(
+    config: &TrainConfig,
+    train: impl FnOnce(&TrainConfig) -> Result<T, TrainError>,
+) -> Result<T> {
     let bar = Bar::new();
-    let config = TrainConfig { progress: bar.progress(), ..config };
-    let trained = config.train(study);
+    let trained = train(&TrainConfig { progress: bar.progress(), ..config.clone() });
     drop(bar);
     config.device.take_notices().iter().for_each(|text| notice(format_args!("note: {text}")));
     Ok(trained?)

@@ -11,7 +11,7 @@ pub mod pod_gp;
 mod search;
 pub mod survey;
 pub mod transform;
-mod twins;
+pub(crate) mod twins;
 
 use nalgebra::DMatrix;
 use nirom_linalg::{Device, kernel::Shape};

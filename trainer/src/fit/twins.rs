@@ -33,7 +33,8 @@ pub fn merge(study: &Study, domain: &Domain, progress: &Progress) -> Result<Stud
     Ok(Study::new(names, inputs, study.fields().to_vec(), values)?)
 }
 
-fn sets(inputs: &DMatrix<f64>, domain: &Domain) -> Vec<Vec<usize>> {
+/// The runs, in sets of twins.
+pub fn sets(inputs: &DMatrix<f64>, domain: &Domain) -> Vec<Vec<usize>> {
     // The low end of an input that spans decades is judged by its own size.
     let close = |a: usize, b: usize| {
         domain.active.iter().enumerate().all(|(j, &input)| {
