@@ -66,11 +66,12 @@ impl Inverted {
         kernel: &Kernel,
         unit: &DMatrix<f64>,
         targets: &DMatrix<f64>,
+        beta: f64,
     ) -> (f64, Kernel) {
-        let gamma = crate::knob("GAMMA", 0.5);
+        let gamma = crate::knob("GAMMA", 0.75);
         let runs = targets.nrows() as f64;
         let mut weights = host::mul(&self.precision, targets);
-        let beta = crate::knob("LOO", 0.0);
+        
         let extra = (beta > 0.0).then(|| {
             let m = targets.nrows();
             let p = self.precision.diagonal();
@@ -114,8 +115,10 @@ impl Inverted {
     }
 
     /// The gradient in each parameter, from the symmetric W = d cost / dK.
-    fn backward(&self, kernel: &Kernel, unit: &DMatrix<f64>, by_matrix: DMatrix<f64>) -> Kernel {
-        let at = &self.features;
+    fn backward(&self, kernel: &Kernel, unit: &DMatrix<f64>, mut by_matrix: DMatrix<f64>) -> Kernel {
+        let (at, by_noise) = (&self.features, by_matrix.trace());
+        let by_jitter = JITTER * by_noise / unit.nrows() as f64;
+        (0..unit.nrows()).for_each(|run| by_matrix[(run, run)] += by_jitter);
         let symmetric_times = |lower: &DMatrix<f64>, right: &DMatrix<f64>| {
             let mut product = host::mul(lower, right) + host::tr_mul(lower, right);
             for (run, mut row) in product.row_iter_mut().enumerate() {
@@ -142,7 +145,7 @@ impl Inverted {
         });
         let by = Features { centred: DMatrix::zeros(0, 0), g, h, t };
         let mut gradient = kernel.backward(unit, at, &by);
-        gradient.noise = [by_matrix.trace() * kernel.noise[0].exp()];
+        gradient.noise = [by_noise * kernel.noise[0].exp()];
         gradient
     }
 }

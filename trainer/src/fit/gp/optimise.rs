@@ -43,11 +43,13 @@ pub struct Effort {
     pub tolerance: f64,
     /// ln of the least noise.
     pub least_noise: f64,
+    /// The share of the cost that is the leave-one-out error, not the likelihood.
+    pub left_out: f64,
 }
 
 impl Effort {
-    pub const QUICK: Self = Self { evaluations: 25, tolerance: 1e-2, least_noise: -30.0 };
-    pub const FULL: Self = Self { evaluations: 80, tolerance: 3e-3, least_noise: -30.0 };
+    pub const QUICK: Self = Self { evaluations: 50, tolerance: 3e-3, least_noise: -30.0, left_out: 0.0 };
+    pub const FULL: Self = Self { evaluations: 150, tolerance: 1e-3, least_noise: -30.0, left_out: 0.0 };
 }
 
 struct Problem<'a> {
@@ -104,7 +106,7 @@ impl basin::Gradient for Problem<'_> {
             .zip(variables)
             .for_each(|((value, kind), x)| *value = x * kind.step);
         let (mut cost, mut by) =
-            Inverted::new(&kernel, self.unit).cost(&kernel, self.unit, self.targets);
+            Inverted::new(&kernel, self.unit).cost(&kernel, self.unit, self.targets, self.effort.left_out);
         let runs = self.unit.nrows() as f64;
         let with_prior = |((slope, kind), x): ((&mut f64, Limits), &f64)| {
             let deviation = (x * kind.step - kind.mean) / kind.spread;
