@@ -1,5 +1,7 @@
 //! Powers of two, without branches so that they vectorise.
 
+use crate::lanes::keep_rolled;
+
 /// Adding 1.5 · 2²³ leaves the nearest integer in the low bits of the sum.
 pub(crate) const ROUNDER: f32 = 12_582_912.0;
 
@@ -29,30 +31,66 @@ pub(crate) fn exp2(x: f32) -> f32 {
     f32::from_bits((1.0 + f * p).to_bits().wrapping_add(shifted.to_bits() << 23))
 }
 
-const SEGMENT_BITS: u32 = 10;
+/// e⁻ˣ for x ≥ 0, to about one ulp. It has no division, which `libm::exp` links 2 KB for.
+///
+/// e⁻ˣ = 2⁻ⁿ eʳ for the nearest integer n to x / ln 2, with Taylor's series for eʳ.
+pub(crate) fn decay(x: f64) -> f64 {
+    const ROUNDER: f64 = (3_u64 << 51) as f64;
+    /// ln 2 in two parts; n times the first is exact.
+    const LN_2: [f64; 2] = [0.693_147_180_369_123_8, 1.908_214_929_270_587_7e-10];
+    const INVERSE_FACTORIALS: [f64; 14] = {
+        let (mut table, mut order, mut factorial) = ([1.0; 14], 1, 1.0);
+        while order < table.len() {
+            factorial *= order as f64;
+            table[order] = 1.0 / factorial;
+            order += 1;
+        }
+        table
+    };
+    // Positive floats are ordered as their bits are.
+    if x.to_bits() > 700_f64.to_bits() {
+        return 0.0;
+    }
+    let shifted = x * core::f64::consts::LOG2_E + ROUNDER;
+    let n = shifted - ROUNDER;
+    let r = (n * LN_2[0] - x) + n * LN_2[1];
+    let mut series = 0.0;
+    for coefficient in INVERSE_FACTORIALS.iter().rev() {
+        keep_rolled();
+        series = series * r + coefficient;
+    }
+    f64::from_bits(series.to_bits().wrapping_sub(shifted.to_bits() << 52))
+}
 
-/// 2¹⁹ (1 + f − 2ᶠ) at the middle of each segment of f in [0, 1).
-static SAG: [u16; 1 << SEGMENT_BITS] = {
+pub(crate) const SEGMENT_BITS: u32 = 10;
+
+/// 2¹⁹ (1 + f − 2ᶠ) at the middle of a segment of f in [0, 1).
+///
+/// It is f (1 − f) (0.30658 + 0.06741 f + 0.01172 f²), a least-squares fit, with f = t / 2¹¹.
+#[inline(always)]
+const fn sag(segment: u32) -> u32 {
+    let t = 2 * segment + 1;
+    (((t * (2048 - t)) >> 4) * ((329_210_000 + t * (35_340 + 3 * t)) >> 15)) >> 14
+}
+
+pub(crate) static SAG: [u16; 1 << SEGMENT_BITS] = {
     let mut table = [0; 1 << SEGMENT_BITS];
     let mut segment = 0;
     while segment < table.len() {
-        let f = (segment as f64 + 0.5) / table.len() as f64;
-        let (mut power, mut order) = (1.0, 20.0);
-        while order > 0.0 {
-            power = 1.0 + power * f * core::f64::consts::LN_2 / order;
-            order -= 1.0;
-        }
-        table[segment] = ((1.0 + f - power) * (1 << 19) as f64 + 0.5) as u16;
+        table[segment] = sag(segment as u32) as u16;
         segment += 1;
     }
     table
 };
 
-/// 2^(v / 2²³ − 127). Read as a float, `v` is the chord of that curve; the table removes the sag.
+/// 2^(v / 2²³ − 127). Read as a float, `v` is the chord of that curve, which sags below it.
+///
+/// A vector computes eight sags sooner than it looks them up.
 #[inline(always)]
 pub(crate) fn fixed_exp2(v: u32) -> f32 {
-    let segment = (v >> (23 - SEGMENT_BITS)) as usize % SAG.len();
-    f32::from_bits(v.wrapping_sub(u32::from(SAG[segment]) << 4))
+    let segment = (v >> (23 - SEGMENT_BITS)) % (1 << SEGMENT_BITS);
+    let sag = if cfg!(simd) { sag(segment) } else { SAG[segment as usize].into() };
+    f32::from_bits(v.wrapping_sub(sag << 4))
 }
 
 #[cfg(test)]
@@ -73,6 +111,15 @@ mod tests {
         for x in [f32::NAN, f32::INFINITY, f32::NEG_INFINITY, -1e30, 128.0] {
             assert!(exp2(x).is_normal(), "{x}");
         }
+    }
+
+    #[test]
+    fn decay_is_within_two_ulps() {
+        for step in 0..70_000 {
+            let x = f64::from(step) * 0.009_973;
+            assert!((decay(x) / (-x).exp() - 1.0).abs() <= 2.0 * f64::EPSILON, "{x}");
+        }
+        assert_eq!([701.0, f64::INFINITY, f64::NAN].map(decay), [0.0; 3]);
     }
 
     #[test]

@@ -1,31 +1,82 @@
 //! The matrix kernel. `nirom_shared::layer` gives the layout and the arithmetic.
 
-use core::{array::from_fn, f32::consts::LOG2_E, ops::Range};
+use core::{f32::consts::LOG2_E, ops::Range};
 
-use nirom_shared::layer::{Activation, Layer, PANEL, Scaled};
+use bytemuck::{cast, try_cast_slice};
+use nirom_shared::layer::{Activation, FLOAT_BLOCK, Layer, LayerHeader, PANEL, Scaled};
 
 use crate::{
-    Isa,
+    cpu::{Cpu, Sums},
     exp::{ROUNDER, at_least, at_most, exp2, fixed_exp2},
-    simd::{Cpu, strip},
+    lanes::{LANES, Lanes, keep_rolled},
+    stages::Machine,
 };
 
-/// Reads a layer's columns from the registers into `work`: floats, then pairs of `i16`.
-pub(crate) fn gather(isa: Isa, layer: &Layer, registers: &[f32], work: &mut [u32]) -> Option<()> {
-    let floats = usize::from(layer.header.float_columns);
-    let (float_columns, integer_columns) = layer.columns.split_at_checked(floats)?;
-    let (float_work, integer_work) = work.split_at_mut_checked(floats)?;
-    let integer_work: &mut [i16] = bytemuck::try_cast_slice_mut(integer_work).ok()?;
-    let read = |column: &Scaled| Some(column.scale() * registers.get(usize::from(column.index()))?);
-    dispatch!(isa, _cpu => {
-        for (column, value) in float_columns.iter().zip(float_work) {
-            *value = read(column)?.to_bits();
-        }
-        for (column, value) in integer_columns.iter().zip(integer_work) {
-            *value = round_to_i16(read(column)?);
-        }
-        Some(())
-    })
+/// Where a layer's rows go.
+pub(crate) enum Destination<'o> {
+    /// To the register `target` places after this one.
+    Registers(usize),
+    /// To `out[target + shift]` (wrapping) if there is such a place; the others are dropped.
+    Points { out: &'o mut [f32], shift: usize },
+}
+
+impl Machine<'_> {
+    /// Applies those of a layer's panels that lie in `panels` to the registers.
+    pub fn apply(
+        &mut self,
+        layer: &Layer,
+        activation: Activation,
+        panels: Range<usize>,
+        destination: Destination,
+    ) -> Option<()> {
+        dispatch!(self.isa, cpu => {
+            let (floats, pairs) = gather(layer, self.registers, self.work)?;
+            let (out, shift) = match destination {
+                Destination::Registers(to) => (&mut *self.registers, to),
+                Destination::Points { out, shift } => (out, shift),
+            };
+            #[cfg(arm_dsp)]
+            let panels = match out.get_mut(shift..).filter(|_| activation == Activation::FixedExp2) {
+                Some(out) => crate::cpu::fixed_exp2_panels(layer, pairs, out).unwrap_or(panels.start)..panels.end,
+                None => panels,
+            };
+            let header = layer.header;
+            let mut product = Product { header, activation, floats, pairs, out, shift };
+            let stride = header.pair_words() * (PANEL / 2);
+            let mut strips = layer.panels.get(panels.start * stride..)?;
+            let end = header.rows().min(panels.end.saturating_mul(PANEL));
+            let mut rows = end.checked_sub(panels.start * PANEL)?;
+            while rows >= PANEL {
+                product.panel(cpu, strips, PANEL)?;
+                (strips, rows) = (strips.get(stride..)?, rows - PANEL);
+            }
+            if rows > 0 {
+                product.panel(cpu, strips, rows)?;
+            }
+            Some(())
+        })
+    }
+}
+
+/// Reads a layer's columns from the registers into `work`: floats, and pairs of `i16`.
+#[inline(always)]
+fn gather<'w>(
+    layer: &Layer,
+    registers: &[f32],
+    work: &'w mut [u32],
+) -> Option<(&'w [f32], &'w [u32])> {
+    let (float_columns, integer_columns) =
+        layer.columns.split_at_checked(layer.header.float_columns.into())?;
+    let (floats, rest) = work.split_at_mut_checked(float_columns.len())?;
+    let pairs = rest.get_mut(..integer_columns.len() / 2)?;
+    let read = |column: Scaled| Some(column.scale() * registers.get(usize::from(column.index()))?);
+    for (&column, value) in float_columns.iter().zip(&mut *floats) {
+        *value = read(column)?.to_bits();
+    }
+    for (&[first, second], pair) in integer_columns.as_chunks().0.iter().zip(&mut *pairs) {
+        *pair = bytemuck::cast([round_to_i16(read(first)?), round_to_i16(read(second)?)]);
+    }
+    Some((try_cast_slice(floats).ok()?, pairs))
 }
 
 /// Rounds to the nearest, ties to even, and saturates.
@@ -35,80 +86,121 @@ fn round_to_i16(value: f32) -> i16 {
     rounded.clamp(i16::MIN.into(), i16::MAX.into()) as i16
 }
 
-/// Computes the panels that hold `rows`, from the columns that [`gather`] left in `work`.
-///
-/// A row goes to `out[target + shift]` (wrapping) if there is such a place, and is dropped if not.
-pub(crate) fn multiply(
-    isa: Isa,
-    layer: &Layer,
+/// A layer with its columns gathered.
+struct Product<'p> {
+    header: &'p LayerHeader,
     activation: Activation,
-    work: &[u32],
-    rows: Range<usize>,
+    floats: &'p [f32],
+    pairs: &'p [u32],
+    out: &'p mut [f32],
     shift: usize,
-    out: &mut [f32],
-) -> Option<()> {
-    let header = layer.header;
-    let (floats, rest) = work.split_at_checked(header.float_columns.into())?;
-    let (wide, rest) = rest.split_at_checked(header.wide_pairs.into())?;
-    let narrow = rest.get(..header.narrow_pairs.into())?;
-    dispatch!(isa, cpu => {
-        for panel in rows.start / PANEL..rows.end.div_ceil(PANEL) {
-            let (height, strips) = layer.panel(panel)?;
-            let weights = strips.get(header.table_words() * (height / 2)..)?;
-            let integers = cpu.dot(weights.get(floats.len() * height..)?, height, wide, narrow)?;
-            let table = strip::<PANEL>(strips, 0)?;
-            let values = if activation == Activation::FixedExp2 {
-                let (scale, offset) = (header.scale, header.offset);
-                from_fn(|row| {
-                    fixed_exp2(scale.wrapping_mul(integers[row] as u32).wrapping_add(offset))
-                })
-            } else {
-                let sums = add_floats(integers, weights, height, floats)?;
-                let (scales, offsets) = if header.shares_scale() {
-                    ([header.scale; PANEL], [header.offset; PANEL])
-                } else {
-                    (*table, *strip(strips, height)?)
-                };
-                let scaled = from_fn(|row| f32::from_bits(scales[row]) * sums[row]);
-                activate(activation, scaled, from_fn(|row| f32::from_bits(offsets[row])))
-            };
-            let targets: &[u16; 2 * PANEL] = bytemuck::cast_ref(table);
-            let stride = if header.shares_scale() { 1 } else { 2 };
-            for row in (0..PANEL).take_while(|&row| row < height) {
-                let target = usize::from(targets[row * stride]);
-                if let Some(place) = out.get_mut(target.wrapping_add(shift)) {
-                    *place = values[row];
-                }
-            }
-        }
-        Some(())
-    })
 }
 
-/// Σ w x over the float columns, last to first so that small terms come first, plus `integers`.
+impl Product<'_> {
+    /// A core with few registers is faster, and far smaller, with this out of its caller's loop.
+    #[cfg_attr(simd, inline(always))]
+    #[cfg_attr(not(simd), inline(never))]
+    fn panel(&mut self, cpu: impl Cpu, strips: &[u32], height: usize) -> Option<()> {
+        let header = self.header;
+        let weights = strips.get(header.table_words() * (height / 2)..)?;
+        let integer_weights = weights.get(self.floats.len() * height..)?;
+        let mut sums = cpu.dot(integer_weights, height, self.pairs, header.wide_pairs.into())?;
+        if self.activation != Activation::FixedExp2 {
+            sums = cast(add_floats(sums, try_cast_slice(weights).ok()?, height, self.floats)?);
+        }
+
+        let table: &[u32; PANEL] = strips.first_chunk()?;
+        let halves: &[u16; 2 * PANEL] = bytemuck::cast_ref(table);
+        let own_offsets: Option<&[u32; PANEL]> =
+            if header.shares_scale() { None } else { Some(strips.get(height..)?.first_chunk()?) };
+        for group in 0..height.div_ceil(LANES) {
+            keep_rolled();
+            let row = group * LANES % PANEL;
+            let (targets, scales, offsets) = match own_offsets {
+                None => {
+                    (lanes!(i => halves[row + i]), [header.scale; LANES], [header.offset; LANES])
+                }
+                Some(offsets) => (
+                    lanes!(i => halves[2 * (row + i)]),
+                    lanes!(i => table[row + i]),
+                    lanes!(i => offsets[row + i]),
+                ),
+            };
+            let values =
+                activate(cpu, self.activation, lanes!(i => sums[row + i]), scales, offsets);
+            self.store(targets, values, height);
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn store(&mut self, targets: [u16; LANES], values: Lanes, height: usize) {
+        let place = |lane: usize| usize::from(targets[lane]).wrapping_add(self.shift);
+        let places = lanes!(i => place(i));
+        lanes!(i => if (i < 2 || i < height) && let Some(place) = self.out.get_mut(places[i]) {
+            *place = values[i];
+        });
+    }
+}
+
+/// `integers` plus Σ w x over the float columns, last to first so that small terms come first.
+///
+/// Each block is summed by itself, which is more accurate and lets a processor overlap them.
 #[inline(always)]
 fn add_floats(
-    integers: [i32; PANEL],
-    weights: &[u32],
+    integers: Sums,
+    weights: &[f32],
     height: usize,
-    columns: &[u32],
+    mut columns: &[f32],
 ) -> Option<[f32; PANEL]> {
-    let mut sums: [f32; PANEL] = from_fn(|row| integers[row] as f32);
-    for (column, &value) in columns.iter().enumerate().rev() {
-        let weights = strip::<PANEL>(weights, column * height)?;
-        sums = from_fn(|row| sums[row] + f32::from_bits(weights[row]) * f32::from_bits(value));
+    let mut sums = rows!(row => integers[row] as f32);
+    if cfg!(simd) && height == PANEL {
+        let strips = weights.as_chunks::<PANEL>().0.get(..columns.len())?;
+        for (strips, columns) in strips.rchunks(FLOAT_BLOCK).zip(columns.rchunks(FLOAT_BLOCK)) {
+            let mut block = [0.0; PANEL];
+            for (strip, &value) in strips.iter().zip(columns).rev() {
+                block = rows!(row => block[row] + strip[row] * value);
+            }
+            sums = rows!(row => sums[row] + block[row]);
+        }
+        return Some(sums);
+    }
+    let mut weights = weights.get(..columns.len() * height + PANEL)?;
+    while !columns.is_empty() {
+        let mut block = [0.0; PANEL];
+        for &value in columns.split_off(columns.len().saturating_sub(FLOAT_BLOCK)..)?.iter().rev() {
+            keep_rolled();
+            weights = weights.get(..weights.len().wrapping_sub(height))?;
+            let strip: &[f32; PANEL] = weights.last_chunk()?;
+            block = rows!(row => block[row] + strip[row] * value);
+        }
+        sums = rows!(row => sums[row] + block[row]);
     }
     Some(sums)
 }
 
 #[inline(always)]
-fn activate(activation: Activation, scaled: [f32; PANEL], offsets: [f32; PANEL]) -> [f32; PANEL] {
-    let affine = |row: usize| offsets[row] + scaled[row];
+fn activate(
+    cpu: impl Cpu,
+    activation: Activation,
+    sums: [i32; LANES],
+    scales: [u32; LANES],
+    offsets: [u32; LANES],
+) -> Lanes {
+    if activation == Activation::FixedExp2 {
+        return lanes!(i => fixed_exp2(scales[i].wrapping_mul(sums[i] as u32).wrapping_add(offsets[i])));
+    }
+    let scaled = lanes!(i => f32::from_bits(scales[i]) * f32::from_bits(sums[i] as u32));
+    let offsets = lanes!(i => f32::from_bits(offsets[i]));
+    let t = lanes!(i => offsets[i] + scaled[i]);
     match activation {
-        Activation::Identity | Activation::FixedExp2 => from_fn(affine),
-        Activation::Square => from_fn(|row| at_most(affine(row) * affine(row), f32::MAX)),
-        Activation::Silu => from_fn(|row| affine(row) / (1.0 + exp2(-LOG2_E * affine(row)))),
-        Activation::Exp2 => from_fn(|row| at_most(offsets[row] * exp2(scaled[row]), f32::MAX)),
-        Activation::Sqrt => from_fn(|row| offsets[row] * libm::sqrtf(at_least(scaled[row], 0.0))),
+        Activation::Identity | Activation::FixedExp2 => t,
+        Activation::Square => lanes!(i => at_most(t[i] * t[i], f32::MAX)),
+        Activation::Silu => lanes!(i => t[i] / (1.0 + exp2(-LOG2_E * t[i]))),
+        Activation::Exp2 => lanes!(i => at_most(offsets[i] * exp2(scaled[i]), f32::MAX)),
+        Activation::Sqrt => {
+            let roots = cpu.sqrt(lanes!(i => at_least(scaled[i], 0.0)));
+            lanes!(i => offsets[i] * roots[i])
+        }
     }
 }

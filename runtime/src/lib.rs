@@ -18,10 +18,13 @@
 #![cfg_attr(not(test), no_std)]
 
 #[macro_use]
-mod simd;
+mod lanes;
+#[macro_use]
+mod cpu;
 
 mod error;
 mod exp;
+mod included;
 mod kernel;
 mod layer;
 mod model;
@@ -31,8 +34,17 @@ mod tiles;
 mod validate;
 mod variance;
 
+pub use cpu::Isa;
 pub use error::PredictError;
+pub use included::{Aligned, SizedModel, SizedPrediction};
 pub use model::Model;
 pub use nirom_shared::{Field, Input, LoadError, Notes, Shape};
 pub use prediction::Prediction;
-pub use simd::Isa;
+
+/// This crate's own text.
+#[cfg(feature = "source")]
+#[doc(hidden)]
+pub mod source {
+    pub const BUILD_SCRIPT: &str = include_str!("../build.rs");
+    pub static FILES: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");
+}

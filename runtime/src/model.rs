@@ -4,7 +4,12 @@ use core::ops::Range;
 
 use nirom_shared::{Blob, Field, Input, LoadError, Notes, Shape};
 
-use crate::{Isa, PredictError, Prediction, validate};
+use crate::{
+    Isa, PredictError, Prediction,
+    exp::{at_least, at_most},
+    lanes::keep_rolled,
+    validate,
+};
 
 /// A validated blob. It borrows the bytes and copies no weights.
 #[derive(Clone, Copy, Debug)]
@@ -70,8 +75,9 @@ impl<'b> Model<'b> {
     /// Moves each finite input into its valid range. Prediction still refuses the others.
     pub fn clamp(&self, inputs: &mut [f32]) {
         for (value, &[low, high]) in inputs.iter_mut().zip(self.ranges()) {
+            keep_rolled();
             if value.is_finite() {
-                *value = value.max(low).min(high);
+                *value = at_most(at_least(*value, low), high);
             }
         }
     }

@@ -69,7 +69,8 @@ impl<'s> Prediction<'s> {
         if first.checked_add(out.len()).is_none_or(|end| end > points) {
             return Err(PredictError::NoSuchPoint { point: first.max(points), points });
         }
-        self.machine(output)?.decode_chunk(first, out).ok_or(PredictError::Malformed)
+        let whole = out.len() == points;
+        self.machine(output)?.decode_chunk(first, whole, out).ok_or(PredictError::Malformed)
     }
 
     fn chosen(&mut self, output: Output, at: &[u32], out: &mut [f32]) -> Result<(), PredictError> {

@@ -2,12 +2,14 @@
 //!
 //! `None` stands for a malformed blob throughout, which keeps panics out of the code.
 
+use core::cell::Cell;
+
 use nirom_shared::{
     Arena, ExactVariance, Product, Program, Stage, Tile, Warp,
     layer::{Activation, Layer},
 };
 
-use crate::{Isa, Model, kernel, layer, variance};
+use crate::{Isa, Model, kernel, lanes::keep_rolled, layer::Destination, variance};
 
 /// A program and its memory.
 pub(crate) struct Machine<'m> {
@@ -40,19 +42,14 @@ impl<'m> Machine<'m> {
                 warp(self.arena.records(warps)?, read, written)
             }
             Stage::Products { to, products } => {
-                for (to, &Product([a, b])) in (to as usize..).zip(self.arena.records(products)?) {
-                    let product =
-                        self.registers.get(usize::from(a))? * self.registers.get(usize::from(b))?;
-                    *self.registers.get_mut(to)? = product;
-                }
-                Some(())
+                multiply(self.arena.records(products)?, self.registers, to as usize)
             }
             Stage::Kernel { to, from, coordinates, factors, shape, centres } => {
                 let (read, written) = self.registers.split_at_mut_checked(to as usize)?;
                 let (g, rest) =
                     read.get(from as usize..)?.split_at_checked(coordinates as usize)?;
                 let (h, centres) = (rest.get(..factors as usize)?, self.arena.records(centres)?);
-                dispatch!(self.isa, _cpu => kernel::features(shape, g, h, centres, written))
+                dispatch!(self.isa, cpu => kernel::features(cpu, shape, g, h, centres, written))
             }
             Stage::Dense { to, layer, activation } => self.dense(layer, activation, to as usize),
             Stage::Variance { to, runs, at } => {
@@ -66,12 +63,21 @@ impl<'m> Machine<'m> {
     }
 
     /// Applies a layer to the registers, and writes its rows to those from `to` on.
+    #[inline(never)]
     pub fn dense(&mut self, at: u32, activation: Activation, to: usize) -> Option<()> {
         let layer = Layer::view(self.arena, at)?;
-        layer::gather(self.isa, &layer, self.registers, self.work)?;
-        let (rows, out) = (0..layer.header.rows(), self.registers.get_mut(to..)?);
-        layer::multiply(self.isa, &layer, activation, self.work, rows, 0, out)
+        self.apply(&layer, activation, 0..usize::MAX, Destination::Registers(to))
     }
+}
+
+/// Writes products to the registers from `to` on. Each may use those before it.
+#[inline(never)]
+fn multiply(products: &[Product], registers: &mut [f32], to: usize) -> Option<()> {
+    let registers = Cell::from_mut(registers).as_slice_of_cells();
+    for (&Product([a, b]), product) in products.iter().zip(registers.get(to..)?) {
+        product.set(registers.get(usize::from(a))?.get() * registers.get(usize::from(b))?.get());
+    }
+    Some(())
 }
 
 /// Chebyshev polynomials of each warped input: Tₙ₊₁ = 2 v Tₙ − Tₙ₋₁.
@@ -83,6 +89,7 @@ fn warp(warps: &[Warp], read: &[f32], written: &mut [f32]) -> Option<()> {
         let v = offset + gain * libm::log1pf(if stretched > floor { stretched } else { floor });
         let (mut previous, mut current) = (1.0, v);
         for _ in 0..warp.degree {
+            keep_rolled();
             *written.next()? = current;
             (previous, current) = (current, (v + v) * current - previous);
         }

@@ -1,25 +1,27 @@
 //! From registers to points, a tile at a time.
 
-use core::ops::Range;
+use core::{ops::Range, slice};
 
 use nirom_shared::{
     Tile,
-    layer::{Activation, Layer},
+    layer::{Activation, Layer, PANEL},
 };
 
-use crate::{layer, stages::Machine};
+use crate::{layer::Destination, stages::Machine};
 
 impl Machine<'_> {
-    /// Fills `out` with the points from `first` on.
-    pub fn decode_chunk(&mut self, first: usize, out: &mut [f32]) -> Option<()> {
+    /// Fills `out` with the points from `first` on. The `whole` field needs no search.
+    pub fn decode_chunk(&mut self, first: usize, whole: bool, out: &mut [f32]) -> Option<()> {
         for tile in self.tiles {
             let decode = Layer::view(self.arena, tile.decode)?;
-            let target = |point: usize| point.saturating_sub(tile.first_point as usize);
-            let rows = rows_below(&decode, target(first))?
-                ..rows_below(&decode, target(first + out.len()))?;
-            if !rows.is_empty() {
-                self.enter(tile, &decode)?;
-                self.decode(tile, &decode, rows, first, out)?;
+            let mut panels = 0..usize::MAX;
+            if !whole {
+                let target = |point: usize| point.saturating_sub(tile.first_point as usize);
+                panels = Targets::of(&decode)?.panels(target(first)..target(first + out.len()))?;
+            }
+            if !panels.is_empty() {
+                self.mix(tile)?;
+                self.decode(tile, &decode, panels, first, out)?;
             }
         }
         Some(())
@@ -27,74 +29,104 @@ impl Machine<'_> {
 
     /// Writes the chosen points. Tiles that hold none of them cost only a search.
     pub fn decode_points(&mut self, points: &[u32], out: &mut [f32]) -> Option<()> {
-        for (points, out) in points.chunks(32).zip(out.chunks_mut(32)) {
-            let mut missing = u32::MAX >> (32 - points.len());
-            for tile in self.tiles {
-                if missing == 0 {
-                    break;
-                }
-                let decode = Layer::view(self.arena, tile.decode)?;
-                let mut entered = false;
-                for (slot, (&point, out)) in points.iter().zip(&mut *out).enumerate() {
-                    let pending = missing >> slot & 1 == 1;
-                    let Some(row) = pending.then(|| row_of(tile, &decode, point)).flatten() else {
-                        continue;
-                    };
-                    if !core::mem::replace(&mut entered, true) {
-                        self.enter(tile, &decode)?;
+        let mut missing = points.len();
+        for tile in self.tiles {
+            if missing == 0 {
+                break;
+            }
+            let decode = Layer::view(self.arena, tile.decode)?;
+            let (targets, mut mixed) = (Targets::of(&decode)?, false);
+            for (&point, out) in points.iter().zip(&mut *out) {
+                if let Some(panel) = targets.find(point.wrapping_sub(tile.first_point) as usize) {
+                    if !core::mem::replace(&mut mixed, true) {
+                        self.mix(tile)?;
                     }
-                    let out = core::slice::from_mut(out);
-                    self.decode(tile, &decode, row..row + 1, point as usize, out)?;
-                    missing &= !(1 << slot);
+                    let out = slice::from_mut(out);
+                    self.decode(tile, &decode, panel..panel + 1, point as usize, out)?;
+                    missing = missing.checked_sub(1)?;
                 }
             }
-            (missing == 0).then_some(())?;
         }
-        Some(())
+        (missing == 0).then_some(())
     }
 
-    /// Computes a tile's coordinates and leaves them in the work area as `decode`'s columns.
-    fn enter(&mut self, tile: &Tile, decode: &Layer) -> Option<()> {
-        self.dense(tile.mix, Activation::Identity, tile.coordinates.into())?;
-        layer::gather(self.isa, decode, self.registers, self.work)
+    /// Computes a tile's coordinates.
+    #[inline(always)]
+    fn mix(&mut self, tile: &Tile) -> Option<()> {
+        self.dense(tile.mix, Activation::Identity, tile.coordinates.into())
     }
 
+    #[inline(always)]
     fn decode(
-        &self,
+        &mut self,
         tile: &Tile,
         decode: &Layer,
-        rows: Range<usize>,
+        panels: Range<usize>,
         first: usize,
         out: &mut [f32],
     ) -> Option<()> {
         let activation = Activation::from_code(tile.activation)?;
         let shift = (tile.first_point as usize).wrapping_sub(first);
-        layer::multiply(self.isa, decode, activation, self.work, rows, shift, out)
+        self.apply(decode, activation, panels, Destination::Points { out, shift })
     }
 }
 
-fn row_of(tile: &Tile, decode: &Layer, point: u32) -> Option<usize> {
-    let target = u16::try_from(point.checked_sub(tile.first_point)?).ok()?;
-    let row = rows_below(decode, target.into())?;
-    (row < decode.header.rows() && decode.target(row)? == target).then_some(row)
+/// A layer's targets, which ascend.
+struct Targets<'b> {
+    halves: &'b [u16],
+    /// Halves from one panel to the next, and from one row to the next.
+    panel_stride: usize,
+    row_stride: usize,
+    rows: usize,
+    first: usize,
+    last: usize,
 }
 
-/// The number of rows whose target is below `target`.
-fn rows_below(layer: &Layer, target: usize) -> Option<usize> {
-    let (mut low, mut high) = (0, layer.header.rows());
-    if target == 0 {
-        return Some(0);
+impl<'b> Targets<'b> {
+    #[inline(never)]
+    fn of(layer: &Layer<'b>) -> Option<Self> {
+        let header = layer.header;
+        Some(Self {
+            halves: bytemuck::try_cast_slice(layer.panels).ok()?,
+            panel_stride: header.pair_words() * PANEL,
+            row_stride: if header.shares_scale() { 1 } else { 2 },
+            rows: header.rows(),
+            first: layer.target(0)?.into(),
+            last: layer.target(header.rows().checked_sub(1)?)?.into(),
+        })
     }
-    if usize::from(layer.target(high.checked_sub(1)?)?) < target {
-        return Some(high);
-    }
-    while low < high {
-        let middle = (low + high) / 2;
-        if usize::from(layer.target(middle)?) < target {
-            low = middle + 1;
-        } else {
-            high = middle;
+
+    /// The last panel that starts at or below `target`, or else the first.
+    #[inline(always)]
+    fn panel_of(&self, target: usize) -> Option<usize> {
+        let (mut low, mut high) = (0, self.rows.div_ceil(PANEL));
+        while low + 1 < high {
+            let middle = (low + high) / 2;
+            if usize::from(*self.halves.get(middle * self.panel_stride)?) <= target {
+                low = middle;
+            } else {
+                high = middle;
+            }
         }
+        Some(low)
     }
-    Some(low)
+
+    /// Panels that hold all of the layer's targets within `targets`.
+    fn panels(&self, targets: Range<usize>) -> Option<Range<usize>> {
+        if targets.end <= self.first || targets.start > self.last {
+            return Some(0..0);
+        }
+        Some(self.panel_of(targets.start)?..self.panel_of(targets.end - 1)? + 1)
+    }
+
+    /// The panel that holds `target`.
+    #[inline(always)]
+    fn find(&self, target: usize) -> Option<usize> {
+        (self.first..=self.last).contains(&target).then_some(())?;
+        let panel = self.panel_of(target)?;
+        let halves = self.halves.get(panel * self.panel_stride..)?;
+        // A short panel is the last, so the search ends before its rows do.
+        let mut rows = (0..PANEL).map_while(|row| halves.get(row * self.row_stride));
+        (usize::from(*rows.find(|&&half| usize::from(half) >= target)?) == target).then_some(panel)
+    }
 }

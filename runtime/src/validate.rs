@@ -7,19 +7,27 @@ use nirom_shared::{
     layer::{Activation, Layer, PANEL},
 };
 
+use crate::lanes::keep_rolled;
+
 fn require(condition: bool) -> Option<()> {
     condition.then_some(())
 }
 
+fn each<T>(items: impl IntoIterator<Item = T>, holds: impl FnMut(T) -> bool) -> Option<()> {
+    require(items.into_iter().inspect(|_| keep_rolled()).all(holds))
+}
+
+#[inline(never)]
 fn finite(words: &[u32]) -> Option<()> {
-    require(words.iter().all(|&word| f32::from_bits(word).is_finite()))
+    each(words, |&word| f32::from_bits(word).is_finite())
 }
 
 pub(crate) fn blob(blob: &Blob) -> Option<()> {
     let (shape, payload) = (blob.header.shape, &blob.payload);
     let ranges: &[[f32; 2]] = blob.arena.records(payload.ranges)?;
     require(ranges.len() == shape.inputs)?;
-    require(ranges.iter().all(|[low, high]| low <= high && low.is_finite() && high.is_finite()))?;
+    finite(bytemuck::try_cast_slice(ranges).ok()?)?;
+    each(ranges, |[low, high]| low <= high)?;
 
     let (mut inputs, mut points) = (0, 0_usize);
     payload.inputs.try_each(|_| {
@@ -48,13 +56,13 @@ fn scratch_needed(arena: Arena, shape: Shape, program: &Program) -> Option<usize
     let (mut count, mut sum) = (0_u64, 0_u64);
     for tile in arena.records::<Tile>(program.tiles)? {
         check.dense(tile.mix, Activation::Identity, tile.coordinates.into())?;
-        let mut inside = true;
+        let (mut inside, before) = (true, count);
         check.layer(tile.decode, Activation::from_code(tile.activation)?, &mut |target| {
             let point = u64::from(tile.first_point) + u64::from(target);
             inside &= point < shape.outputs as u64;
             (count, sum) = (count + 1, sum.wrapping_add(point));
         })?;
-        require(inside)?;
+        require(inside && count > before)?;
     }
     require(count == shape.outputs as u64 && sum == count * count.checked_sub(1)? / 2)?;
     require(check.written == program.registers as usize)?;
@@ -92,8 +100,8 @@ impl Check<'_> {
             }
             Stage::Products { to, products } => {
                 let products: &[Product] = self.arena.records(products)?;
-                let mut written = self.write(to as usize, products.len())?.zip(products);
-                require(written.all(|(to, &Product([a, b]))| usize::from(a.max(b)) < to))
+                let written = self.write(to as usize, products.len())?.zip(products);
+                each(written, |(to, &Product([a, b]))| usize::from(a.max(b)) < to)
             }
             Stage::Kernel { to, from, coordinates, factors, centres, .. } => {
                 let width = coordinates.checked_add(factors)?;
@@ -106,8 +114,9 @@ impl Check<'_> {
             Stage::Variance { to, runs, at } => {
                 let process = ExactVariance::view(self.arena, at, runs, self.inputs as u32)?;
                 const EXPONENT: u32 = 0x7FF0_0000;
-                let mut values = process.scales.iter().chain(process.rows);
-                require(values.all(|[_, high]| high & EXPONENT != EXPONENT))?;
+                each(process.scales.iter().chain(process.rows), |[_, high]| {
+                    high & EXPONENT != EXPONENT
+                })?;
                 self.work = self.work.max(2 * runs as usize);
                 self.write(to as usize, 1).map(drop)
             }
@@ -115,6 +124,7 @@ impl Check<'_> {
     }
 
     /// A layer that writes consecutive registers.
+    #[inline(never)]
     fn dense(&mut self, at: u32, activation: Activation, to: usize) -> Option<()> {
         let (mut rows, mut consecutive) = (0, true);
         self.layer(at, activation, &mut |target| {
@@ -130,9 +140,8 @@ impl Check<'_> {
         let layer = Layer::view(self.arena, at)?;
         let header = layer.header;
         self.work = self.work.max(header.work_words());
-        for column in layer.columns {
-            require(column.scale().is_finite() && usize::from(column.index()) < self.written)?;
-        }
+        finite(bytemuck::try_cast_slice(layer.columns).ok()?)?;
+        each(layer.columns, |column| usize::from(column.index()) < self.written)?;
         if activation == Activation::FixedExp2 {
             require(header.shares_scale() && header.float_columns == 0)?;
         } else {

@@ -3,12 +3,16 @@
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
+use crate::word::word;
+
 /// A run of records in the arena.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Span {
     /// The position of the first, in words.
+    #[serde(deserialize_with = "word")]
     pub at: u32,
     /// The number of records.
+    #[serde(deserialize_with = "word")]
     pub count: u32,
 }
 

@@ -2,7 +2,8 @@
 //!
 //! A layer is a [`LayerHeader`], a [`Scaled`] word for each column, and its panels. Column j reads
 //! `xⱼ = gain · register`; an integer column rounds that to an `i16`. A row's sum is
-//! `Σ w₁₆ x + Σ w₈ x` in wrapping 32-bit arithmetic, to which each `w₃₂ x` is added, last to first.
+//! `Σ w₁₆ x + Σ w₈ x` in wrapping 32-bit arithmetic, to which the `w₃₂ x` are added, last to first,
+//! in partial sums of [`FLOAT_BLOCK`] terms.
 //!
 //! A panel of `h` rows (eight, or an even remainder) is a series of strips:
 //!
@@ -23,6 +24,9 @@ use crate::{Arena, Span};
 
 /// Rows in a full panel.
 pub const PANEL: usize = 8;
+
+/// Float columns in a partial sum.
+pub const FLOAT_BLOCK: usize = 16;
 
 /// How a row's `sum`, `scale` and `offset` give its value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -157,7 +161,7 @@ pub struct Layer<'b> {
 
 impl<'b> Layer<'b> {
     /// Views the layer at `at`; `None` if it leaves the arena.
-    #[inline]
+    #[inline(never)]
     pub fn view(arena: Arena<'b>, at: u32) -> Option<Self> {
         let header: &LayerHeader = arena.records(Span { at, count: 1 })?.first()?;
         let rest = arena.0.get(at as usize + size_of::<LayerHeader>() / 4..)?;

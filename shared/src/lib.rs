@@ -17,9 +17,15 @@ mod header;
 pub mod layer;
 mod list;
 mod schema;
+mod word;
 
 pub use arena::{Arena, ExactVariance, Product, Span, Tile, Warp};
 pub use blob::{Blob, checksum};
 pub use header::{FORMAT_VERSION, Header, LoadError, MAGIC, Shape};
 pub use list::List;
 pub use schema::{Field, Input, KernelShape, MAX_AXES, Notes, Payload, Program, Stage};
+
+/// This crate's `src` folder.
+#[cfg(feature = "source")]
+#[doc(hidden)]
+pub static SOURCE: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");

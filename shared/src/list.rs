@@ -45,6 +45,7 @@ impl<'b, T: Deserialize<'b>> List<'b, T> {
         Some(())
     }
 
+    #[inline(never)]
     fn pop(&mut self) -> Option<T> {
         let (item, rest) = postcard::take_from_bytes(self.bytes).ok()?;
         self.bytes = rest;

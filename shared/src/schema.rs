@@ -2,7 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{List, Span, layer::Activation};
+use crate::{
+    List, Span,
+    layer::Activation,
+    word::{word, words},
+};
 
 /// The most axes that a field may have.
 pub const MAX_AXES: usize = 8;
@@ -40,6 +44,7 @@ pub struct Field<'b> {
     /// Its name.
     pub name: &'b str,
     /// Its axes, slowest first.
+    #[serde(deserialize_with = "words")]
     pub shape: heapless::Vec<u32, MAX_AXES>,
 }
 
@@ -74,6 +79,7 @@ pub struct Notes<'b> {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Program<'b> {
     /// The number of registers. Scratch beyond them is a work area.
+    #[serde(deserialize_with = "word")]
     pub registers: u32,
     /// The stages.
     #[serde(borrow)]
@@ -88,6 +94,7 @@ pub enum Stage {
     /// Warps inputs and takes their Chebyshev polynomials.
     Warp {
         /// The first register written.
+        #[serde(deserialize_with = "word")]
         to: u32,
         /// [`Warp`](crate::Warp) records.
         warps: Span,
@@ -95,6 +102,7 @@ pub enum Stage {
     /// Multiplies pairs of registers. A product may use those before it.
     Products {
         /// The first register written.
+        #[serde(deserialize_with = "word")]
         to: u32,
         /// [`Product`](crate::Product) records.
         products: Span,
@@ -102,12 +110,16 @@ pub enum Stage {
     /// `shape(‖g − gᵢ‖) · (h · hᵢ)` for each centre i; without factors, the shape alone.
     Kernel {
         /// The first register written.
+        #[serde(deserialize_with = "word")]
         to: u32,
         /// The first register of `g`; those of `h` follow.
+        #[serde(deserialize_with = "word")]
         from: u32,
         /// The length of `g`.
+        #[serde(deserialize_with = "word")]
         coordinates: u32,
         /// The length of `h`.
+        #[serde(deserialize_with = "word")]
         factors: u32,
         /// The function of distance.
         shape: KernelShape,
@@ -117,8 +129,10 @@ pub enum Stage {
     /// A matrix and an activation.
     Dense {
         /// The register of target 0.
+        #[serde(deserialize_with = "word")]
         to: u32,
         /// The arena position of the [`Layer`](crate::layer::Layer).
+        #[serde(deserialize_with = "word")]
         layer: u32,
         /// Applied to each row.
         activation: Activation,
@@ -126,10 +140,13 @@ pub enum Stage {
     /// The exact posterior variance of a Gaussian process on the inputs, computed in f64.
     Variance {
         /// The register written.
+        #[serde(deserialize_with = "word")]
         to: u32,
         /// The number of training runs.
+        #[serde(deserialize_with = "word")]
         runs: u32,
         /// The arena position of the [`ExactVariance`](crate::ExactVariance).
+        #[serde(deserialize_with = "word")]
         at: u32,
     },
 }

@@ -2,6 +2,7 @@
 
 mod compile;
 mod error;
+mod export;
 #[doc(hidden)]
 #[allow(missing_docs)]
 pub mod fit;
@@ -18,6 +19,7 @@ pub use compile::BlobConfig;
 #[doc(hidden)]
 pub use compile::compile;
 pub use error::TrainError;
+pub use export::{ExportedFile, GENERATED, export_c};
 pub use fit::{GpConfig, Grouping, Rank, Transform};
 pub use model::{Blob, fingerprint};
 pub use nirom_linalg::{Device, DeviceChoice, kernel::Shape as KernelShape};

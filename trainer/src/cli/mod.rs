@@ -2,6 +2,7 @@
 
 mod devices;
 mod error_table;
+mod export;
 mod inspect;
 mod model_file;
 mod predict;
@@ -32,6 +33,7 @@ enum Command {
     Predict(predict::Args),
     Verify(verify::Args),
     Inspect(inspect::Args),
+    Export(export::Args),
     Devices(devices::Args),
 }
 
@@ -45,6 +47,7 @@ pub fn main() -> ExitCode {
         Command::Train(args) => train::run(&args, out),
         Command::Verify(args) => verify::run(&args, out),
         Command::Inspect(args) => inspect::run(&args, out),
+        Command::Export(args) => export::run(&args, out),
         Command::Devices(args) => devices::run(&args, out),
     };
     match outcome {

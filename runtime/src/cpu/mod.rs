@@ -1,0 +1,183 @@
+//! Instruction sets. Each operation that they differ in is exact, or correctly rounded, on all.
+
+mod assembly;
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+
+use nirom_shared::layer::PANEL;
+
+#[cfg(arm_dsp)]
+pub(crate) use assembly::dsp::fixed_exp2_panels;
+
+use crate::lanes::Lanes;
+
+/// An instruction set that this processor has.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Isa {
+    /// What the compiler's target guarantees, such as SSE2, NEON or Arm's DSP instructions.
+    Baseline,
+    /// AVX2.
+    #[cfg(target_arch = "x86_64")]
+    Avx2(pulp::x86::V3),
+    /// AVX-512.
+    #[cfg(target_arch = "x86_64")]
+    Avx512(pulp::x86::V4),
+}
+
+impl Isa {
+    /// Every instruction set of this processor, slowest first.
+    pub fn available() -> impl Iterator<Item = Self> {
+        [
+            Some(Self::Baseline),
+            #[cfg(target_arch = "x86_64")]
+            pulp::x86::V3::try_new().map(Self::Avx2),
+            #[cfg(target_arch = "x86_64")]
+            pulp::x86::V4::try_new().map(Self::Avx512),
+        ]
+        .into_iter()
+        .flatten()
+    }
+
+    pub(crate) fn detect() -> Self {
+        Self::available().last().unwrap_or(Self::Baseline)
+    }
+}
+
+/// Compiles `$body` for each instruction set, and runs it with `$cpu` bound to a [`Cpu`].
+macro_rules! dispatch {
+    ($isa:expr, $cpu:ident => $body:expr) => {
+        match $isa {
+            $crate::Isa::Baseline => {
+                let $cpu = $crate::cpu::Baseline;
+                $body
+            }
+            #[cfg(target_arch = "x86_64")]
+            $crate::Isa::Avx2($cpu) => $cpu.vectorize(
+                #[inline(always)]
+                || $body,
+            ),
+            #[cfg(target_arch = "x86_64")]
+            $crate::Isa::Avx512(avx512) => avx512.vectorize(
+                #[inline(always)]
+                || {
+                    let $cpu = *avx512;
+                    $body
+                },
+            ),
+        }
+    };
+}
+
+pub(crate) type Sums = [i32; PANEL];
+
+pub(crate) trait Cpu: Copy {
+    /// Adds the products of a wide strip with a pair of `i16` to each row's sum.
+    #[inline(always)]
+    fn add_wide(self, sums: Sums, weights: &[u32; PANEL], pair: u32) -> Sums {
+        let weights: &[i16; 2 * PANEL] = bytemuck::cast_ref(weights);
+        rows!(row => add_pair(sums[row], weights[2 * row], weights[2 * row + 1], pair))
+    }
+
+    /// The same for a narrow strip.
+    #[inline(always)]
+    fn add_narrow(self, sums: Sums, weights: &[u32; PANEL / 2], pair: u32) -> Sums {
+        let weights: &[i8; 2 * PANEL] = bytemuck::cast_ref(weights);
+        // A vector unit loads the strip whole, which it would not if asked for single bytes.
+        let halves: [i16; PANEL] = bytemuck::cast(*weights);
+        rows!(row => {
+            let [first, second] = unrolled!(column => if cfg!(simd) {
+                halves[row / 2 * 2 + column] << (8 - row % 2 * 8) >> 8
+            } else {
+                weights[row / 2 * 4 + 2 * column + row % 2].into()
+            }; 0 1);
+            add_pair(sums[row], first, second, pair)
+        })
+    }
+
+    /// The integer sums of a panel whose wide strips start at `weights`. The first `wide` of the
+    /// `pairs` belong to those, the rest to the narrow strips.
+    #[inline(always)]
+    fn dot(self, mut weights: &[u32], height: usize, pairs: &[u32], wide: usize) -> Option<Sums> {
+        let (wide, narrow) = pairs.split_at_checked(wide)?;
+        let mut sums = [0; PANEL];
+        if height == PANEL {
+            let (wide_strips, rest) = weights.split_at_checked(wide.len() * PANEL)?;
+            for (strip, &pair) in wide_strips.as_chunks().0.iter().zip(wide) {
+                sums = self.add_wide(sums, strip, pair);
+            }
+            for (strip, &pair) in rest.as_chunks().0.iter().zip(narrow) {
+                sums = self.add_narrow(sums, strip, pair);
+            }
+            return Some(sums);
+        }
+        for &pair in wide {
+            sums = self.add_wide(sums, weights.first_chunk()?, pair);
+            weights = weights.get(height..)?;
+        }
+        for &pair in narrow {
+            sums = self.add_narrow(sums, weights.first_chunk()?, pair);
+            weights = weights.get(height / 2..)?;
+        }
+        Some(sums)
+    }
+
+    #[inline(always)]
+    fn sqrt(self, values: Lanes) -> Lanes {
+        lanes!(lane => assembly::sqrt(values[lane]))
+    }
+}
+
+#[inline(always)]
+fn add_pair(sum: i32, first: i16, second: i16, pair: u32) -> i32 {
+    sum.wrapping_add(i32::from(first) * i32::from(pair as i16))
+        .wrapping_add(i32::from(second) * (pair as i32 >> 16))
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Baseline;
+
+impl Cpu for Baseline {
+    #[cfg(arm_dsp)]
+    #[inline(always)]
+    fn dot(self, weights: &[u32], height: usize, pairs: &[u32], wide: usize) -> Option<Sums> {
+        assembly::dsp::dot(weights, height, pairs, wide)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use core::array::from_fn;
+
+    use super::*;
+
+    #[test]
+    fn every_instruction_set_gives_the_exact_integer_sums() {
+        let mut state = 1_u32;
+        let mut random = || {
+            state = state.wrapping_mul(747_796_405).wrapping_add(2_891_336_453);
+            state ^ state >> 15
+        };
+        for height in [2, 4, 6, 8] {
+            let weights: [u32; 64] = from_fn(|_| random());
+            let pairs = [random(), random(), 0x8000_8000, random(), random()];
+            let (wide, narrow) = bytemuck::cast_slice::<_, i16>(&pairs).split_at(6);
+            let halves: &[i16] = bytemuck::cast_slice(&weights);
+            let bytes: &[i8] = bytemuck::cast_slice(&weights[3 * height..]);
+            let expected = |row: usize| {
+                let wide = wide.iter().enumerate().map(|(j, &x)| {
+                    i64::from(x) * i64::from(halves[j / 2 * 2 * height + 2 * row + j % 2])
+                });
+                let narrow = narrow.iter().enumerate().map(|(j, &x)| {
+                    let at = j / 2 * 2 * height + row / 2 * 4 + j % 2 * 2 + row % 2;
+                    i64::from(x) * i64::from(bytes[at])
+                });
+                wide.chain(narrow).sum::<i64>() as i32
+            };
+            for isa in Isa::available() {
+                let sums = dispatch!(isa, cpu => cpu.dot(&weights, height, &pairs, 3)).unwrap();
+                assert_eq!(sums[..height], Vec::from_iter((0..height).map(expected)), "{isa:?}");
+            }
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! Short arrays, written out by macro so that they stay in registers at every optimisation level.
+
+use nirom_shared::layer::PANEL;
+
+/// The rows that an activation takes at once: a vector, or the pair that keeps scalar code small.
+pub(crate) const LANES: usize = if cfg!(simd) { PANEL } else { 2 };
+
+pub(crate) type Lanes = [f32; LANES];
+
+macro_rules! unrolled {
+    ($index:ident => $body:expr; $($value:literal)*) => {
+        [$({ let $index: usize = $value; $body }),*]
+    };
+}
+
+/// An array with an element for each row of a panel.
+macro_rules! rows {
+    ($row:ident => $body:expr) => { unrolled!($row => $body; 0 1 2 3 4 5 6 7) };
+}
+
+/// An array with an element for each of the [`LANES`].
+#[cfg(simd)]
+macro_rules! lanes {
+    ($lane:ident => $body:expr) => { rows!($lane => $body) };
+}
+#[cfg(not(simd))]
+macro_rules! lanes {
+    ($lane:ident => $body:expr) => { unrolled!($lane => $body; 0 1) };
+}
+
+/// Stops the compiler from unrolling the loop that calls it, where flash matters more.
+#[inline(always)]
+pub(crate) fn keep_rolled() {
+    if !cfg!(simd) {
+        core::hint::black_box(());
+    }
+}

@@ -1,0 +1,64 @@
+//! `nirom export`.
+
+use std::{
+    fs,
+    io::{ErrorKind, Write},
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use anyhow::{Context, Result, ensure};
+use nirom::{GENERATED, export_c, study::write_file};
+
+use super::{model_file::ModelFile, notice};
+
+/// Write a model, and the library that runs it, as files for a C project
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  nirom export model.nirom --c firmware/model")]
+pub struct Args {
+    /// The model
+    model: PathBuf,
+    /// The folder to write
+    #[arg(long = "c", value_name = "DIR")]
+    folder: PathBuf,
+    /// What the model's identifiers start with, so that one program can hold several
+    #[arg(long, default_value = "model")]
+    name: String,
+}
+
+pub fn run(args: &Args, out: &mut dyn Write) -> Result<ExitCode> {
+    let model = ModelFile::read(&args.model)?;
+    let mut changed = Vec::new();
+    for file in export_c(&model.load()?, model.blob.bytes(), &args.name) {
+        let path = args.folder.join(&file.path);
+        match existing(&path)? {
+            // Its time stays as it is, so nothing is rebuilt.
+            Some(old) if old == file.text => {}
+            Some(_) if file.editable => notice(format_args!("note: kept your {}", path.display())),
+            old => {
+                ensure!(
+                    old.is_none_or(|old| old.lines().take(1).any(|line| line.contains(GENERATED))),
+                    "{} was not written by nirom: move it, or choose another folder",
+                    path.display()
+                );
+                changed.push((path, file.text));
+            }
+        }
+    }
+    for (path, text) in changed {
+        let folder = path.parent().unwrap_or(&args.folder);
+        fs::create_dir_all(folder)
+            .with_context(|| format!("cannot create {}", folder.display()))?;
+        write_file(&path, text.as_bytes())?;
+    }
+    writeln!(out, "Wrote {}. Its README.md says how to build it.", args.folder.display())?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn existing(path: &Path) -> Result<Option<String>> {
+    match fs::read(path) {
+        Ok(bytes) => Ok(Some(String::from_utf8_lossy(&bytes).into())),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
+    }
+}
