@@ -1,1 +1,12 @@
-//! x
+//! Runs blobs on emulated boards, counts what they cost, and compares them with the desktop.
+
+mod board;
+pub mod c;
+mod firmware;
+mod measure;
+pub mod synthetic;
+pub mod tools;
+
+pub use board::Board;
+pub use firmware::{Firmware, OptLevel};
+pub use measure::{DoesNotFit, Measurement, whole};

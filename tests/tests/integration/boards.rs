@@ -1,0 +1,93 @@
+//! The runtime on the emulated boards.
+
+use std::{fs, process::Command};
+
+use nirom::{Blob, Summary};
+use nirom_harness::{Board, Firmware, OptLevel, synthetic};
+use serde_json::Value;
+
+use crate::blobs;
+
+fn gives_the_desktops_bits(board: &'static Board, level: OptLevel) {
+    let firmware = Firmware::build(board, level).unwrap();
+    for (index, blob) in blobs::all().enumerate() {
+        let measured = firmware.measure(blob, &synthetic::inputs(blob, 4)).unwrap();
+        assert!(measured.bit_identical, "blob {index}: {measured:?}");
+    }
+}
+
+macro_rules! parity {
+    ($($name:ident: $board:ident, $level:ident;)*) => {$(
+        #[test]
+        fn $name() {
+            gives_the_desktops_bits(&Board::$board, OptLevel::$level);
+        }
+    )*};
+}
+
+parity! {
+    cortex_m4f_gives_the_desktops_bits: CORTEX_M4F, Speed;
+    cortex_m4f_built_for_size_gives_the_desktops_bits: CORTEX_M4F, Size;
+    cortex_m33_gives_the_desktops_bits: CORTEX_M33, Speed;
+    cortex_m0_gives_the_desktops_bits: CORTEX_M0, Speed;
+    rv32imac_gives_the_desktops_bits: RV32IMAC, Speed;
+    rv32imafc_gives_the_desktops_bits: RV32IMAFC, Speed;
+    neon_gives_the_desktops_bits: CORTEX_A53, Speed;
+}
+
+/// Scalar code needs a load and a multiplication for each weight, or at best for every two.
+#[test]
+fn neon_takes_fewer_instructions_than_multiply_adds() {
+    let firmware = Firmware::build(&Board::CORTEX_A53, OptLevel::Speed).unwrap();
+    for columns in [[64, 0, 0], [0, 64, 0], [0, 0, 64]] {
+        let blob = synthetic::with_columns(1, 12_000, columns);
+        let multiply_adds = Summary::of(&blob.load().unwrap()).multiply_adds as u64;
+        let measured = firmware.measure(&blob, &synthetic::inputs(&blob, 1)).unwrap();
+        assert!(measured.bit_identical);
+        let bound = if columns[0] > 0 { 2 * multiply_adds } else { multiply_adds };
+        assert!(measured.instructions < bound, "{columns:?}: {measured:?} for {multiply_adds}");
+    }
+}
+
+#[test]
+fn a_field_larger_than_ram_is_computed_in_chunks() {
+    let blob = synthetic::blob(9, 4000);
+    let firmware = Firmware::build(&Board::CORTEX_M0, OptLevel::Speed).unwrap();
+    let measured = firmware.measure(&blob, &synthetic::inputs(&blob, 1)).unwrap();
+    assert!(measured.bit_identical && measured.chunks > 1, "{measured:?}");
+}
+
+/// The exit code, standard output and standard error of `cargo harness`.
+fn harness(blob: &Blob, rows: &str, options: &[&str]) -> (i32, String, String) {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("model.nirom"), blob.bytes()).unwrap();
+    fs::write(folder.path().join("x.csv"), rows).unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_harness"));
+    command.args(["model.nirom", "--inputs", "x.csv"]).args(options).current_dir(folder.path());
+    let output = command.output().unwrap();
+    let [out, err] = [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
+    (output.status.code().unwrap(), out, err)
+}
+
+#[test]
+fn the_harness_reports_each_board_and_says_where_a_blob_does_not_fit() {
+    let (blob, rows) = (synthetic::blob(9, 6000), "a,b,c\n0.1,0.2,0.3\n");
+    let (code, out, _) = harness(&blob, rows, &["--json"]);
+    let boards: Vec<Value> = serde_json::from_str(&out).unwrap();
+    let names = Vec::from_iter(boards.iter().map(|board| board["board"].as_str().unwrap()));
+    assert_eq!(names, ["cortex-m4f", "cortex-m33", "cortex-m0", "rv32imac", "rv32imafc"]);
+    assert!(boards[2]["error"].as_str().unwrap().contains("bytes of flash"));
+    for key in ["instructions", "stack_bytes", "scratch_bytes", "code_bytes"] {
+        assert!(boards[0][key].as_u64().unwrap() > 100, "{key}");
+    }
+    assert_eq!((code, &boards[0]["bit_identical"]), (0, &Value::Bool(true)));
+
+    let (code, out, _) = harness(&blob, rows, &["--board", "cortex-m0"]);
+    assert!(code == 2 && out.contains("cortex-m0   the model does not fit"), "{out}");
+}
+
+#[test]
+fn the_harness_names_an_input_that_is_out_of_range() {
+    let (code, _, err) = harness(&blobs::SYNTHETIC[0], "a,b,c\n0,0,0\n0,7,0\n", &[]);
+    assert!(code == 2 && err.contains("x.csv") && err.contains("b is 7"), "{err}");
+}

@@ -1,0 +1,23 @@
+//! Each `Firmware::build` links the runtime with no panic handler or allocator. These tests show
+//! that the build does catch such faults.
+
+use nirom_harness::{Board, tools};
+
+fn complaint(fault: &str) -> String {
+    let (source, target) = (tools::in_checkout("tests/firmware"), Board::CORTEX_M4F.target);
+    let options = ["--bin", "footprint", "--features", fault];
+    format!("{:#}", tools::cross_build(&source, target, "release", &options).unwrap_err())
+}
+
+#[test]
+fn a_reachable_panic_does_not_link() {
+    assert!(complaint("panics").contains("undefined symbol: a_panic_is_reachable"));
+}
+
+#[test]
+fn an_allocator_does_not_link() {
+    // A sysroot that `tests/setup` built has no `alloc` at all.
+    let complaint = complaint("allocates");
+    let causes = ["no global memory allocator", "can't find crate for `alloc`"];
+    assert!(causes.iter().any(|cause| complaint.contains(cause)), "{complaint}");
+}
