@@ -32,6 +32,16 @@ pub enum TrainError {
     /// A setting makes no sense.
     #[error("{0}")]
     Config(String),
+    /// A network's weights grew without bound.
+    #[error(
+        "training diverged at learning rates from {from:e} down to {to:.0e}; set --learning-rate lower"
+    )]
+    Diverged {
+        /// The first rate tried.
+        from: f64,
+        /// The last.
+        to: f64,
+    },
     /// The flash budget is too small.
     #[error("no useful model fits in {budget} bytes; the smallest takes {smallest} bytes")]
     Budget {

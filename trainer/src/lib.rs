@@ -20,7 +20,11 @@ pub use compile::BlobConfig;
 pub use compile::compile;
 pub use error::TrainError;
 pub use export::{ExportedFile, GENERATED, export_c};
-pub use fit::{GpConfig, Grouping, Rank, Transform};
+pub use fit::{
+    GpConfig, Grouping, Rank, Transform,
+    auto::Standing,
+    network::{ErrorSplit, NetworkConfig},
+};
 pub use model::{Blob, fingerprint};
 pub use nirom_linalg::{Device, DeviceChoice, kernel::Shape as KernelShape};
 pub use nirom_runtime as runtime;

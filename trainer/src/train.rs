@@ -7,7 +7,12 @@ use serde::Serialize;
 use crate::{
     Blob, Progress, TrainError,
     compile::{BlobConfig, compile},
-    fit::{Fitted, GpConfig, Prepared, Regression, Transform, pod_gp},
+    fit::{
+        Fitted, GpConfig, Prepared, Regression, Transform,
+        auto::{self, Standing},
+        network::{self, ErrorSplit, NetworkConfig},
+        pod_gp,
+    },
 };
 
 /// A kind of model.
@@ -18,6 +23,8 @@ pub enum Family {
     Auto,
     /// POD and Gaussian processes.
     PodGp,
+    /// An autoencoder and a neural network.
+    AeNn,
 }
 
 /// A fixed recipe in place of nirom's own.
@@ -36,6 +43,8 @@ pub struct TrainConfig {
     pub preset: Option<Preset>,
     /// Settings of POD + GP.
     pub gp: GpConfig,
+    /// Settings of autoencoder + network, which also takes the rank and transform of `gp`.
+    pub network: NetworkConfig,
     /// The blob's contents and size.
     pub blob: BlobConfig,
     /// The same study and seed give the same blob, on any number of threads.
@@ -53,6 +62,10 @@ pub struct Trained {
     pub blob: Blob,
     /// What each region of points is modelled with.
     pub regions: Vec<RegionChoice>,
+    /// The families that [`Family::Auto`] compared, best first.
+    pub ranking: Vec<Standing>,
+    /// Where a network's error comes from.
+    pub split: Option<ErrorSplit>,
 }
 
 /// What was chosen for one region of points.
@@ -73,14 +86,25 @@ impl TrainConfig {
     pub fn train(&self, study: &Study) -> Result<Trained, TrainError> {
         let fitted = self.fit(study)?;
         let blob = compile(&fitted, self.blob, self.seed)?;
-        Ok(Trained { blob, regions: choices(&fitted) })
+        Ok(Trained {
+            blob,
+            regions: choices(&fitted),
+            ranking: fitted.ranking,
+            split: fitted.split,
+        })
     }
 
     pub(crate) fn fit(&self, study: &Study) -> Result<Fitted, TrainError> {
+        let Self { family, gp, network, seed, .. } = self;
+        let classic = self.preset == Some(Preset::Classic);
+        network.validate(*family == Family::AeNn || *family == Family::Auto && !classic)?;
         let prepared = Prepared::new(study, &self.device, &self.progress)?;
-        match self.preset {
-            Some(Preset::Classic) => pod_gp::classic(&prepared, &self.gp),
-            None => pod_gp::finish(&prepared, pod_gp::choose(&prepared, &self.gp)?, &self.gp),
+        gp.validate(&prepared)?;
+        match family {
+            Family::AeNn => network::fit(&prepared, network, gp, classic, *seed),
+            _ if classic => pod_gp::classic(&prepared, gp),
+            Family::PodGp => pod_gp::finish(&prepared, pod_gp::choose(&prepared, gp)?, gp),
+            Family::Auto => auto::fit(&prepared, gp, network, *seed),
         }
     }
 }
@@ -91,6 +115,7 @@ fn choices(fitted: &Fitted) -> Vec<RegionChoice> {
         transform: region.transform,
         modes: region.held_out.latents.ncols(),
         regression: match &region.regression {
+            Regression::Network(network) => network.to_string(),
             Regression::Gps(gps) if gps.len() == 1 => format!("one {}", region.kernel),
             Regression::Gps(gps) => format!("{} groups, each a {}", gps.len(), region.kernel),
         },

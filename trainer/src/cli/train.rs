@@ -4,8 +4,8 @@ use std::{io::Write, path::PathBuf, process::ExitCode, time::Instant};
 
 use anyhow::Result;
 use nirom::{
-    RegionChoice, Summary, TrainConfig, TrainError, Trained, Transform, Verification,
-    study::OutputFile,
+    ErrorSplit, RegionChoice, Standing, Summary, TrainConfig, TrainError, Trained, Transform,
+    Verification, study::OutputFile,
 };
 use serde::Serialize;
 
@@ -43,6 +43,8 @@ struct Report<'a> {
     #[serde(flatten)]
     summary: &'a Summary,
     regions: &'a [RegionChoice],
+    ranking: &'a [Standing],
+    error_split: Option<ErrorSplit>,
     #[serde(skip_serializing_if = "Option::is_none")]
     cross_validation: Option<&'a Verification>,
     seconds: f64,
@@ -63,8 +65,19 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<ExitCode> {
 
     let (summary, seconds) = (Summary::of(&trained.blob.load()?), start.elapsed().as_secs_f64());
     if args.json {
-        let (regions, cross_validation) = (&trained.regions, validation.as_ref());
-        print_json(out, &Report { summary: &summary, regions, cross_validation, seconds })?;
+        let (Trained { regions, ranking, split, .. }, cross_validation) =
+            (&trained, validation.as_ref());
+        print_json(
+            out,
+            &Report {
+                summary: &summary,
+                regions,
+                ranking,
+                error_split: *split,
+                cross_validation,
+                seconds,
+            },
+        )?;
     } else {
         print_choices(out, &trained, &summary)?;
         print_cost(out, &summary)?;
@@ -90,6 +103,13 @@ pub fn with_bar<T>(
 }
 
 pub fn print_choices(out: &mut dyn Write, trained: &Trained, summary: &Summary) -> Result<()> {
+    if let Some(best) = trained.ranking.first() {
+        writeln!(out, "Ranking         NRMSE on the same {} held-out runs", best.held_out_runs)?;
+    }
+    for (place, Standing { family, nrmse, dropped, .. }) in (1..).zip(&trained.ranking) {
+        let dropped = if *dropped { ", dropped early" } else { "" };
+        writeln!(out, "  {place}. {family:14} {nrmse:.2e}{dropped}")?;
+    }
     let Summary { family, runs, points, .. } = summary;
     let inputs = summary.inputs.len();
     writeln!(
@@ -105,7 +125,15 @@ pub fn print_choices(out: &mut dyn Write, trained: &Trained, summary: &Summary) 
         writeln!(out, "  {points} points: {modes} modes of {field}; {regression}")?;
     }
     match points - trained.regions.iter().map(|region| region.points).sum::<usize>() {
-        0 => Ok(()),
-        constant => Ok(writeln!(out, "  {constant} points: constant")?),
+        0 => {}
+        constant => writeln!(out, "  {constant} points: constant")?,
     }
+    if let Some(ErrorSplit { reduction, regression }) = trained.split {
+        writeln!(
+            out,
+            "Reduction       NRMSE {reduction:.2e}; more --modes or --latent values lower it"
+        )?;
+        writeln!(out, "Regression      NRMSE {regression:.2e}; more runs lower it")?;
+    }
+    Ok(())
 }

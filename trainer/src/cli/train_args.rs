@@ -5,8 +5,8 @@ use std::num::NonZeroUsize;
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 use nirom::{
-    BlobConfig, Device, DeviceChoice, Family, GpConfig, Grouping, KernelShape, Preset, Rank,
-    TrainConfig, Transform,
+    BlobConfig, Device, DeviceChoice, Family, GpConfig, Grouping, KernelShape, NetworkConfig,
+    Preset, Rank, TrainConfig, Transform,
 };
 
 #[derive(clap::Args)]
@@ -42,6 +42,9 @@ pub struct TrainArgs {
 
     #[command(flatten)]
     gp: GpArgs,
+
+    #[command(flatten)]
+    network: NetworkConfig,
 }
 
 #[derive(clap::Args)]
@@ -102,6 +105,7 @@ impl TrainArgs {
                 grouping: gp.groups,
                 regions: gp.regions.map(NonZeroUsize::get),
             },
+            network: self.network.clone(),
             blob: BlobConfig { flash: self.flash, std_dev: !self.no_std_dev },
             seed: self.seed,
             device: Device::new(self.device)?,

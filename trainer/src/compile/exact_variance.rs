@@ -26,8 +26,9 @@ pub fn program(
     zeros: &[(u32, f32)],
 ) -> Result<Builder, TrainError> {
     let survey = &fitted.prepared.survey;
-    if let [region] = &fitted.regions[..] {
-        let Regression::Gps(gps) = &region.regression;
+    if let [region] = &fitted.regions[..]
+        && let Regression::Gps(gps) = &region.regression
+    {
         if gps.iter().any(|gp| gp.kernel.shape != Shape::Rbf) {
             return Err(TrainError::Config(
                 "the exact variance needs the RBF kernel; add --no-std-dev".into(),

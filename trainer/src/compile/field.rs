@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::{
     draw::{Design, Draw},
-    features::{Centres, Features, Series, Union},
+    features::{Centres, Features, Hidden, Series, Union},
     target::{Target, Teacher},
     tree::Points,
 };
@@ -120,7 +120,7 @@ pub fn targets(
             let enough = left <= tolerance && series.count() <= unit.nrows();
             let mut choices: Vec<Box<dyn Features>> = vec![Box::new(series)];
             if !enough {
-                choices.push(own_features(region, unit));
+                choices.push(own_features(region, unit, design, coordinates));
             }
             choices
         });
@@ -132,13 +132,20 @@ pub fn targets(
 
 fn centre_count(region: &Region, runs: usize) -> usize {
     match &region.regression {
+        Regression::Network(network) => 2 * network.layers[network.hidden().len()].inputs(),
         Regression::Gps(gps) => (gps.len() * runs).min(MOST_CENTRES.min(2 * runs).max(512)),
     }
 }
 
 /// The features that the regression itself is linear in.
-fn own_features(region: &Region, unit: &DMatrix<f64>) -> Box<dyn Features> {
+fn own_features(
+    region: &Region,
+    unit: &DMatrix<f64>,
+    design: &Design,
+    coordinates: &DMatrix<f64>,
+) -> Box<dyn Features> {
     match &region.regression {
+        Regression::Network(network) => Box::new(Hidden::new(network, design, coordinates)),
         Regression::Gps(gps) => {
             // One kernel's features can stand in for a similar kernel's, so the widest groups do.
             let runs = unit.select_rows(&spread(unit.nrows(), MOST_CENTRES));

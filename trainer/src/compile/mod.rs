@@ -7,7 +7,6 @@
 mod builder;
 mod check;
 mod describe;
-mod draw;
 mod error_bars;
 mod exact_variance;
 mod features;
@@ -35,7 +34,7 @@ use self::{
 };
 use crate::{
     Blob, TrainError,
-    fit::{Decoder, Fitted},
+    fit::{Decoder, Fitted, draw},
 };
 
 /// What a blob holds and how large it may be.

@@ -49,7 +49,8 @@ impl<'t> Plan<'t> {
             let (total, root) = Planner { target, choice, price }.branch(&target.root, None);
             let plan = Self { target, choice, root };
             let features = plan.used().iter().filter(|&&used| used).count() as f64;
-            (total + price * features * target.choices[choice].features.unit_cost(), plan)
+            let set = &target.choices[choice].features;
+            (total + price * (features * set.unit_cost() + set.shared_cost()), plan)
         };
         let best = (0..target.choices.len()).map(plan).min_by(|a, b| a.0.total_cmp(&b.0));
         best.expect("every region has a set of features").1

@@ -5,8 +5,10 @@ use nirom_linalg::host;
 
 use super::{
     Prepared,
+    auto::Standing,
     expert::{relative_errors, root_mean_squares},
     gp::{Gp, Kernel},
+    network::{ErrorSplit, Network},
     survey::{Block, Point, spread},
     transform::{Standardised, Transform},
 };
@@ -22,6 +24,10 @@ pub struct Fitted {
     pub regions: Vec<Region>,
     /// Error bars are the processes' own variance, not calibrated ones.
     pub exact_variance: bool,
+    /// Of a network.
+    pub split: Option<ErrorSplit>,
+    /// The families that were compared, best first.
+    pub ranking: Vec<Standing>,
 }
 
 #[derive(Clone, Debug)]
@@ -41,12 +47,15 @@ pub struct Region {
 pub enum Regression {
     /// Consecutive groups of modes.
     Gps(Vec<Gp>),
+    /// The latent network and the decoder, as one.
+    Network(Network),
 }
 
 impl Regression {
     /// Rows × latent values.
     pub fn predict(&self, unit: &DMatrix<f64>) -> DMatrix<f64> {
         match self {
+            Self::Network(network) => network.predict(unit),
             Self::Gps(gps) => {
                 let parts: Vec<_> = gps.iter().map(|gp| gp.predict(unit)).collect();
                 let modes = gps.iter().map(Gp::modes).sum();

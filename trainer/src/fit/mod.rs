@@ -1,13 +1,18 @@
 //! Fitting a model in f64. Nothing here knows of blobs.
 
+pub mod auto;
 pub mod domain;
+pub mod draw;
 pub mod expert;
 pub mod fitted;
 pub mod gp;
 mod groups;
+mod holdout;
+pub mod network;
 pub mod partition;
 pub mod pod;
 pub mod pod_gp;
+mod rehearsal;
 mod search;
 pub mod survey;
 pub mod transform;
@@ -35,6 +40,17 @@ pub enum Rank {
     Energy(f64),
     /// This many, if the runs hold them.
     Count(usize),
+}
+
+impl Rank {
+    /// How many modes to compute.
+    fn most_modes(self) -> usize {
+        match self {
+            Self::Validated => pod::MOST_MODES,
+            Self::Energy(_) => usize::MAX,
+            Self::Count(count) => count,
+        }
+    }
 }
 
 /// Which modes share a kernel's hyperparameters.
@@ -65,6 +81,26 @@ pub struct GpConfig {
 }
 
 impl GpConfig {
+    /// Checks the settings against a study.
+    pub(crate) fn validate(&self, prepared: &Prepared) -> Result<(), TrainError> {
+        if matches!(self.rank, Rank::Energy(share) if !(share > 0.0 && share <= 1.0))
+            || self.rank == Rank::Count(0)
+        {
+            let cause = "the energy share must be in (0, 1], and the number of modes at least 1";
+            return Err(TrainError::Config(cause.into()));
+        }
+        let mut varying = prepared.survey.points.iter().filter(|point| point.varies());
+        if let Some(transform) = self.transform
+            && let Some(point) = varying.find(|point| !transform.suits(point))
+        {
+            let (index, low) = (point.index, point.low);
+            return Err(TrainError::Config(format!(
+                "the {transform:?} transform does not suit point {index}, which falls to {low:e}"
+            )));
+        }
+        Ok(())
+    }
+
     /// A rank set by hand means one POD, unless regions are asked for too.
     fn most_regions(&self) -> usize {
         let default =

@@ -10,7 +10,7 @@ use super::{
     gp::{Effort, Gp, Kernel},
     groups::{refit, regroup, validated_rank},
     partition::Partition,
-    pod::{MOST_MODES, Pod},
+    pod::Pod,
     search::search,
 };
 use crate::{TrainError, knob};
@@ -23,15 +23,6 @@ const CLASSIC_ENERGY: f64 = 0.9999;
 
 /// Chooses transforms, kernels and regions on a sample of the runs and points.
 pub fn choose(prepared: &Prepared, config: &GpConfig) -> Result<Vec<Expert>, TrainError> {
-    let mut varying = prepared.survey.points.iter().filter(|point| point.varies());
-    if let Some(transform) = config.transform
-        && let Some(point) = varying.find(|point| !transform.suits(point))
-    {
-        let (index, low) = (point.index, point.low);
-        return Err(TrainError::Config(format!(
-            "the {transform:?} transform does not suit point {index}, which falls to {low:e}"
-        )));
-    }
     let runs = prepared.search_runs();
     let sample = prepared.survey.sample.filter(|point| point.counts());
     if sample.points.is_empty() {
@@ -93,15 +84,7 @@ fn fit_regions(
     rank: Rank,
     regress: impl Fn(&Expert, &mut Pod) -> Result<Vec<Gp>, TrainError> + Sync,
 ) -> Result<Fitted, TrainError> {
-    let most = match rank {
-        Rank::Validated => MOST_MODES,
-        Rank::Energy(share) if share > 0.0 && share <= 1.0 => usize::MAX,
-        Rank::Count(count) if count > 0 => count,
-        _ => {
-            let cause = "the energy share must be in (0, 1], and the number of modes at least 1";
-            return Err(TrainError::Config(cause.into()));
-        }
-    };
+    let most = rank.most_modes();
     let Partition { membership, regions } = Partition::new(prepared, experts, most)?;
     let available = regions.iter().map(|(_, pod)| pod.energies.len()).max().unwrap_or(0);
     if matches!(rank, Rank::Count(count) if count > available) {
@@ -139,5 +122,7 @@ fn fit_regions(
         membership,
         regions,
         exact_variance: false,
+        split: None,
+        ranking: Vec::new(),
     })
 }

@@ -28,7 +28,7 @@ impl Transform {
         }
     }
 
-    fn apply(self, values: &mut [f64]) {
+    pub(crate) fn apply(self, values: &mut [f64]) {
         match self {
             Self::None => {}
             Self::Sqrt => values.iter_mut().for_each(|y| *y = y.abs().sqrt()),

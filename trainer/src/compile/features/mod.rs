@@ -2,12 +2,13 @@
 //! linear combinations of them, by least squares on fresh points.
 
 mod kernel;
+mod network;
 mod series;
 
 use nalgebra::DMatrix;
 use nirom_shared::Warp;
 
-pub use self::{kernel::Centres, series::Series};
+pub use self::{kernel::Centres, network::Hidden, series::Series};
 use super::builder::{Builder, input_register};
 use crate::fit::{Domain, gp};
 
@@ -18,6 +19,11 @@ pub trait Features: Send + Sync {
 
     /// The cost of computing one more of them.
     fn unit_cost(&self) -> f64;
+
+    /// The cost of what they all need.
+    fn shared_cost(&self) -> f64 {
+        0.0
+    }
 
     /// Adds the stages for the `used` features, at `price` distortion for a byte. Returns a
     /// register for every feature; those of unused ones mean nothing.

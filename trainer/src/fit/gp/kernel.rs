@@ -17,6 +17,9 @@ pub struct Warp {
 }
 
 impl Warp {
+    /// The least and the most θ.
+    pub const BOUNDS: [f64; 2] = [-7.0, 16.0];
+
     pub fn new(theta: f64) -> Self {
         // The limit at 0 is the identity; the formula is within 1e-7 of it here.
         let theta = if theta.abs() < 1e-6 { 1e-6 } else { theta };
@@ -33,7 +36,7 @@ impl Warp {
     }
 
     /// dv/dθ, given v.
-    fn derivative(&self, u: f64, v: f64) -> f64 {
+    pub fn derivative(&self, u: f64, v: f64) -> f64 {
         (u * (1.0 + self.slope) / (1.0 + self.slope * u) - v) / self.theta
     }
 }

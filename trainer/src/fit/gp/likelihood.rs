@@ -71,7 +71,7 @@ impl Inverted {
         let gamma = crate::knob("GAMMA", 0.75);
         let runs = targets.nrows() as f64;
         let mut weights = host::mul(&self.precision, targets);
-        
+
         let extra = (beta > 0.0).then(|| {
             let m = targets.nrows();
             let p = self.precision.diagonal();
@@ -115,7 +115,12 @@ impl Inverted {
     }
 
     /// The gradient in each parameter, from the symmetric W = d cost / dK.
-    fn backward(&self, kernel: &Kernel, unit: &DMatrix<f64>, mut by_matrix: DMatrix<f64>) -> Kernel {
+    fn backward(
+        &self,
+        kernel: &Kernel,
+        unit: &DMatrix<f64>,
+        mut by_matrix: DMatrix<f64>,
+    ) -> Kernel {
         let (at, by_noise) = (&self.features, by_matrix.trace());
         let by_jitter = JITTER * by_noise / unit.nrows() as f64;
         (0..unit.nrows()).for_each(|run| by_matrix[(run, run)] += by_jitter);

@@ -23,7 +23,7 @@ fn parameters(kernel: &mut Kernel) -> impl Iterator<Item = (&mut f64, Limits)> {
     let kinds: [(&mut [f64], Limits); 8] = [
         (&mut kernel.noise, limits([-30.0, 3.0], 0.0, f64::INFINITY, 4.0)),
         (&mut kernel.scales, limits([-9.0, 6.0], 0.0, f64::INFINITY, 1.0)),
-        (&mut kernel.warps, limits([-7.0, 16.0], 0.0, 2.0 * p, 2.0)),
+        (&mut kernel.warps, limits(super::Warp::BOUNDS, 0.0, 2.0 * p, 2.0)),
         (&mut kernel.tilts, limits([-8.0, 8.0], 0.0, 1.0 * p, 2.0)),
         (&mut kernel.loads, limits([-5.0, 5.0], 0.0, 4.0 * p, 2.0)),
         (&mut kernel.pivots, limits([-3.0, 3.0], 0.0, 1.0 * p, 0.5)),
@@ -48,8 +48,10 @@ pub struct Effort {
 }
 
 impl Effort {
-    pub const QUICK: Self = Self { evaluations: 50, tolerance: 3e-3, least_noise: -30.0, left_out: 0.0 };
-    pub const FULL: Self = Self { evaluations: 150, tolerance: 1e-3, least_noise: -30.0, left_out: 0.0 };
+    pub const QUICK: Self =
+        Self { evaluations: 50, tolerance: 3e-3, least_noise: -30.0, left_out: 0.0 };
+    pub const FULL: Self =
+        Self { evaluations: 150, tolerance: 1e-3, least_noise: -30.0, left_out: 0.0 };
 }
 
 struct Problem<'a> {
@@ -105,8 +107,12 @@ impl basin::Gradient for Problem<'_> {
         parameters(&mut kernel)
             .zip(variables)
             .for_each(|((value, kind), x)| *value = x * kind.step);
-        let (mut cost, mut by) =
-            Inverted::new(&kernel, self.unit).cost(&kernel, self.unit, self.targets, self.effort.left_out);
+        let (mut cost, mut by) = Inverted::new(&kernel, self.unit).cost(
+            &kernel,
+            self.unit,
+            self.targets,
+            self.effort.left_out,
+        );
         let runs = self.unit.nrows() as f64;
         let with_prior = |((slope, kind), x): ((&mut f64, Limits), &f64)| {
             let deviation = (x * kind.step - kind.mean) / kind.spread;

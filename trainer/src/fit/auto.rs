@@ -1,0 +1,110 @@
+//! Choosing the family. Each is fitted without the held-out runs, and scored on those.
+
+use nalgebra::DMatrix;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::{
+    Fitted, GpConfig, Prepared,
+    holdout::{Fold, Holdout, stack},
+    network::{self, Candidate, NetworkConfig, Partner},
+    pod_gp,
+    rehearsal::Rehearsal,
+};
+use crate::TrainError;
+
+/// With fewer runs a network rarely wins, and the few held-out ones could not show that it does.
+const FEWEST_RUNS: usize = 48;
+
+/// The Gaussian processes' share in the blends that are tried.
+const SHARES: [f64; 3] = [0.25, 0.5, 0.7];
+/// A network that learns a blend adds about this much to its error.
+const LEARNING_LOSS: f64 = 1.03;
+
+const GP: &str = "pod-gp";
+const BLEND: &str = "ae-nn + pod-gp";
+
+/// How one candidate did.
+#[derive(Clone, Debug, Serialize)]
+pub struct Standing {
+    /// `pod-gp`, `ae-nn`, or `ae-nn + pod-gp` for a network that learns a blend of the two.
+    pub family: &'static str,
+    /// Its NRMSE on the held-out runs.
+    pub nrmse: f64,
+    /// The number of those runs.
+    pub held_out_runs: usize,
+    /// Whether its training ended early, too far behind.
+    pub dropped: bool,
+}
+
+/// The best candidate's model of all runs.
+pub fn fit(
+    prepared: &Prepared,
+    gp: &GpConfig,
+    network: &NetworkConfig,
+    seed: u64,
+) -> Result<Fitted, TrainError> {
+    let fit_gp = || pod_gp::finish(prepared, pod_gp::choose(prepared, gp)?, gp);
+    let runs = prepared.unit.nrows();
+    if runs < FEWEST_RUNS {
+        prepared.progress.notice(format_args!(
+            "{runs} runs are too few to try a network, which takes {FEWEST_RUNS}; using pod-gp"
+        ));
+        return fit_gp();
+    }
+    let Some(holdout) = Holdout::new(prepared, seed) else { return fit_gp() };
+    let standing = |family, predicted: &DMatrix<f64>| Standing {
+        family,
+        nrmse: holdout.nrmse(predicted),
+        held_out_runs: holdout.held.len(),
+        dropped: false,
+    };
+
+    let by_gp = held_out_by_gp(prepared, &holdout, gp)?;
+    let mut ranking = vec![standing(GP, &by_gp)];
+    let candidate = match Candidate::new(prepared, &holdout, network, gp, seed, ranking[0].nrmse) {
+        Err(error @ TrainError::Diverged { .. }) => {
+            prepared.progress.notice(format_args!("{error}; using pod-gp"));
+            return fit_gp();
+        }
+        candidate => candidate?,
+    };
+    let dropped = candidate.dropped();
+    ranking.push(Standing { dropped, ..standing(network::FAMILY, candidate.predicted()) });
+
+    // The families err in different ways, so their mean often beats both.
+    let blend = |share: f64| &by_gp * share + candidate.predicted() * (1.0 - share);
+    let error = |share: &f64| holdout.nrmse(&blend(*share));
+    let share = SHARES.into_iter().min_by(|a, b| error(a).total_cmp(&error(b))).unwrap_or(0.5);
+    let predicted = blend(share);
+    if !dropped {
+        ranking
+            .push(Standing { nrmse: LEARNING_LOSS * error(&share), ..standing(BLEND, &predicted) });
+    }
+
+    ranking.sort_by(|a, b| a.nrmse.total_cmp(&b.nrmse));
+    let fitted = match ranking[0].family {
+        GP => fit_gp()?,
+        BLEND => {
+            let gp = Rehearsal::new(prepared, &holdout.block, &(0..runs).collect::<Vec<_>>(), gp)?;
+            candidate.finish(Some(Partner { gp, share, predicted }))?
+        }
+        _ => candidate.finish(None)?,
+    };
+    Ok(Fitted { ranking, ..fitted })
+}
+
+/// Field values for the held-out runs, by POD + GP.
+fn held_out_by_gp(
+    prepared: &Prepared,
+    holdout: &Holdout,
+    config: &GpConfig,
+) -> Result<DMatrix<f64>, TrainError> {
+    prepared.progress.step("Trying Gaussian processes", 0);
+    let predict = |fold: &Fold| {
+        let gp = Rehearsal::new(prepared, &holdout.block, &fold.fitted, config)?;
+        gp.predict(&prepared.unit.select_rows(&fold.held))
+    };
+    let parts: Vec<_> = holdout.folds.par_iter().map(predict).collect::<Result<_, _>>()?;
+    Ok(stack(&parts))
+}

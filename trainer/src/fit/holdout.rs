@@ -1,0 +1,165 @@
+//! Runs that are set aside to judge a fit, and the points on which it is judged.
+//!
+//! A few hard runs often hold most of a model's error, and a small uniform sample would miss them.
+//! So hard runs are likelier to be held out, and each error is weighted by one over that chance.
+
+use nalgebra::DMatrix;
+use nirom_linalg::kernel::Shape;
+use rand::{Rng, SeedableRng, seq::SliceRandom};
+use rand_chacha::ChaCha8Rng;
+
+use super::{
+    HeldOut, Prepared, Transform,
+    expert::{Expert, left_out_errors, relative_errors, root_mean_squares},
+    gp::Kernel,
+    survey::Block,
+    transform::Standardised,
+};
+
+/// A fold holds out one run in this many, up to a limit.
+const ONE_IN: usize = 7;
+const MOST_HELD: usize = 400;
+/// A small study gets further folds, until this many runs are held out in all.
+const ENOUGH_HELD: usize = 22;
+const MOST_FOLDS: usize = 3;
+/// Beyond this many runs, a uniform sample is large enough.
+const MOST_GRADED: usize = 1000;
+const MOST_POINTS: usize = 1024;
+
+/// One split of the runs.
+pub struct Fold {
+    pub fitted: Vec<usize>,
+    pub held: Vec<usize>,
+}
+
+/// Folds of one size, whose held-out runs do not overlap.
+pub struct Holdout {
+    pub folds: Vec<Fold>,
+    /// The held-out runs of each fold in turn.
+    pub held: Vec<usize>,
+    /// How many runs each of those stands for.
+    weights: Vec<f64>,
+    /// The runs that every fold fits.
+    pub common: Vec<usize>,
+    /// Sampled points that NRMSE counts, over all runs.
+    pub block: Block,
+}
+
+impl Holdout {
+    /// It takes seven runs or more. `None` if no point varies.
+    pub fn new(prepared: &Prepared, seed: u64) -> Option<Self> {
+        let block = prepared.survey.sample.filter(|point| point.counts()).thin(MOST_POINTS);
+        block.points.first()?;
+        let runs = prepared.unit.nrows();
+        let size = (runs / ONE_IN).min(MOST_HELD);
+        let folds = ENOUGH_HELD.div_ceil(size).min(MOST_FOLDS);
+        // Hard runs tend to be neighbours, so one fold must leave some of them in.
+        let likeliest = if folds == 1 { 0.5 } else { 1.0 };
+        let chances = chances(&difficulties(&prepared.unit, &block), size * folds, likeliest);
+
+        let chosen = systematic_sample(&chances, size * folds, seed);
+        let dealt = (0..folds).flat_map(|fold| chosen.iter().skip(fold).step_by(folds));
+        let held: Vec<usize> = dealt.copied().collect();
+        let others = |held: &[usize]| (0..runs).filter(|run| !held.contains(run)).collect();
+        let folds = held.chunks(size).map(|held| Fold { fitted: others(held), held: held.into() });
+        let weights = held.iter().map(|&run| chances[run].recip()).collect();
+        Some(Self { folds: folds.collect(), common: others(&held), weights, held, block })
+    }
+
+    /// The NRMSE of field values for the held-out runs.
+    pub fn nrmse(&self, predicted: &DMatrix<f64>) -> f64 {
+        mean_error(&self.errors(predicted))
+    }
+
+    /// Field values for the held-out runs, less the truth, over each point's unit, and weighted.
+    pub fn errors(&self, predicted: &DMatrix<f64>) -> DMatrix<f64> {
+        let mut errors = relative_errors(predicted.clone(), &self.held, &self.block);
+        let mean = self.weights.iter().sum::<f64>() / self.weights.len() as f64;
+        for (mut row, weight) in errors.row_iter_mut().zip(&self.weights) {
+            row *= (weight / mean).sqrt();
+        }
+        errors
+    }
+
+    /// The held-out runs' latent values, each repeated for the runs that it stands for.
+    pub fn weighted(&self, latents: &DMatrix<f64>) -> HeldOut {
+        let repeats =
+            |(row, weight): (usize, &f64)| std::iter::repeat_n(row, weight.round() as usize);
+        let rows: Vec<usize> = self.weights.iter().enumerate().flat_map(repeats).collect();
+        HeldOut {
+            runs: rows.iter().map(|&row| self.held[row]).collect(),
+            latents: latents.select_rows(&rows),
+        }
+    }
+}
+
+/// Each run's squared leave-one-out error under one fixed kernel.
+fn difficulties(unit: &DMatrix<f64>, block: &Block) -> Vec<f64> {
+    if unit.nrows() > MOST_GRADED {
+        return vec![1.0; unit.nrows()];
+    }
+    let (runs, transform) = ((0..unit.nrows()).collect::<Vec<_>>(), Transform::None);
+    let expert = Expert { transform, kernel: Kernel::plain(Shape::Matern52, unit.ncols()) };
+    let (map, block) = (expert.residual_map(unit, &runs), block.thin(MOST_POINTS / 4));
+    let errors = left_out_errors(&map, &runs, &block, &Standardised::new(&block, transform));
+    errors.row_iter().map(|run| run.norm_squared()).collect()
+}
+
+/// Chances that sum to `count`: half spread evenly and half by difficulty, none above `likeliest`.
+fn chances(difficulties: &[f64], count: usize, likeliest: f64) -> Vec<f64> {
+    let mean = (difficulties.iter().sum::<f64>() / difficulties.len() as f64).max(1e-300);
+    let mut chances: Vec<f64> =
+        difficulties.iter().map(|difficulty| 1.0 + difficulty / mean).collect();
+    // Each round hands what the cap cut off to the other runs.
+    for _ in 0..100 {
+        let factor = count as f64 / chances.iter().sum::<f64>();
+        chances.iter_mut().for_each(|chance| *chance = (*chance * factor).min(likeliest));
+    }
+    chances
+}
+
+/// Lays the chances end to end, largest first, and picks the runs under `count` marks a unit apart.
+fn systematic_sample(chances: &[f64], count: usize, seed: u64) -> Vec<usize> {
+    let random = &mut ChaCha8Rng::seed_from_u64(seed);
+    let mut order: Vec<usize> = (0..chances.len()).collect();
+    order.shuffle(random);
+    order.sort_by(|&a, &b| chances[b].total_cmp(&chances[a]));
+    // Clear of the ends, so that round-off loses no mark.
+    let mut covered: f64 = random.random_range(0.01..0.99);
+    order.retain(|&run| {
+        let before = covered.floor();
+        covered += chances[run];
+        covered.floor() > before
+    });
+    assert_eq!(order.len(), count, "the chances sum to the count");
+    order
+}
+
+/// The mean over the columns of their root mean square; infinite if it is not a number.
+pub fn mean_error(errors: &DMatrix<f64>) -> f64 {
+    root_mean_squares(errors).iter().sum::<f64>() / errors.ncols() as f64
+}
+
+/// Matrices of one size, one below another.
+pub fn stack(parts: &[DMatrix<f64>]) -> DMatrix<f64> {
+    let (rows, columns) = parts[0].shape();
+    DMatrix::from_fn(rows * parts.len(), columns, |row, at| parts[row / rows][(row % rows, at)])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn weighted_samples_estimate_a_heavy_tailed_total() {
+        // Four runs of 140 hold nine tenths of the total; half of all uniform samples miss them all.
+        let squares: Vec<f64> =
+            (0..140).map(|run| if run % 35 == 0 { 300.0 } else { 1.0 }).collect();
+        let chances = chances(&squares, 20, 0.5);
+        for seed in 0..50 {
+            let sample = systematic_sample(&chances, 20, seed);
+            let estimate: f64 = sample.iter().map(|&run| squares[run] / chances[run]).sum();
+            assert!((estimate / squares.iter().sum::<f64>() - 1.0).abs() < 0.02, "{estimate}");
+        }
+    }
+}

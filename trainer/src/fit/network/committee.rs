@@ -1,0 +1,67 @@
+//! The mean of several models errs less than each. One network learns that mean, so that a device
+//! still runs only one.
+
+use nalgebra::DMatrix;
+
+use super::{
+    Setting,
+    descent::{Examples, Loss, Schedule},
+    layers::Network,
+    modes::Modes,
+};
+use crate::{
+    TrainError,
+    fit::{draw::Draw, holdout::stack, rehearsal::Rehearsal},
+};
+
+/// Fresh inputs are answered this many at a time, which bounds the memory for their fields.
+const SLICE: usize = 1024;
+/// Fresh inputs for each run, and the most in all.
+const PER_RUN: usize = 16;
+const MOST_FRESH: usize = 32 * SLICE;
+
+/// Gaussian processes as a member.
+pub struct Partner<'a> {
+    pub gp: Rehearsal<'a>,
+    /// Their share of the mean.
+    pub share: f64,
+    /// The blend's field values for the held-out runs.
+    pub predicted: DMatrix<f64>,
+}
+
+/// Teaches the first member the committee's answers at fresh inputs, and the runs' `coefficients`.
+pub fn distil(
+    setting: &Setting,
+    mut members: Vec<(Network, Schedule)>,
+    partner: Option<&Partner>,
+    modes: &Modes,
+    coefficients: &DMatrix<f64>,
+) -> Result<Network, TrainError> {
+    if members.len() == 1 && partner.is_none() {
+        return Ok(members.remove(0).0);
+    }
+    let (prepared, runs) = (setting.prepared, coefficients.nrows());
+    prepared.progress.step("Merging the models into one network", 0);
+    let mut draw = Draw::new(&prepared.unit, setting.seed, 1 << 32);
+    let slices = (PER_RUN * runs).clamp(2 * SLICE, MOST_FRESH).div_ceil(SLICE);
+    let fresh: Vec<_> = (0..slices).map(|_| draw.typical(SLICE)).collect();
+    let answer = |unit: &DMatrix<f64>| {
+        let answers = members.iter().map(|(network, _)| network.predict(unit));
+        let mean = answers.sum::<DMatrix<f64>>() / members.len() as f64;
+        let Some(Partner { gp, share, .. }) = partner else { return Ok(mean) };
+        Ok(mean * (1.0 - share) + modes.encode(gp.predict(unit)?) * *share)
+    };
+    let answers: Vec<_> = fresh.iter().map(answer).collect::<Result<_, TrainError>>()?;
+    let with_runs = |parts: &[DMatrix<f64>], own: &DMatrix<f64>| {
+        let mut rows = stack(parts).resize_vertically(slices * SLICE + runs, 0.0);
+        rows.rows_mut(slices * SLICE, runs).copy_from(own);
+        rows
+    };
+    let (unit, targets) = (with_runs(&fresh, &prepared.unit), with_runs(&answers, coefficients));
+
+    // Fresh inputs leave little room to overfit, so the decay is slight.
+    let (student, last) = &members[0];
+    let loss = Loss::Distance { decay: 0.01 };
+    let mut schedule = Schedule { loss, rate: 0.5 * last.rate, batch: 336, ..*last };
+    schedule.descend(prepared, student, Examples::new(&unit, &targets))
+}

@@ -1,0 +1,245 @@
+//! The training loop that every recipe uses.
+
+use nalgebra::DMatrix;
+use nirom_linalg::{Backend, DeviceError, Task, Work};
+use rand::{SeedableRng, seq::SliceRandom};
+use rand_chacha::ChaCha8Rng;
+
+use super::{
+    backprop::Tape,
+    factored::Factored,
+    layers::{Network, with_ones},
+    optimiser::{Method, Optimiser},
+    warps::{WarpLearner, warped},
+};
+use crate::{TrainError, fit::Prepared};
+
+/// What a descent minimises, for the residuals rᵢ of the runs.
+#[derive(Clone, Copy, Debug)]
+pub enum Loss {
+    /// The mean of all squared residuals.
+    MeanSquare,
+    /// (Σᵢ ‖rᵢ‖ + ½ `decay` ‖W‖²) / runs. Without the square a few hard runs cannot take over,
+    /// and the decay keeps its strength as the residuals shrink.
+    Distance {
+        /// The weight decay.
+        decay: f64,
+    },
+}
+
+/// How to train.
+#[derive(Clone, Copy, Debug)]
+pub struct Schedule {
+    /// Adam keeps its rate. SOAP's rises over the first steps and then falls linearly to zero.
+    pub method: Method,
+    /// What to minimise.
+    pub loss: Loss,
+    /// The learning rate.
+    pub rate: f64,
+    /// The number of steps.
+    pub steps: u32,
+    /// The most runs in one step.
+    pub batch: usize,
+    /// Seeds the order of the runs.
+    pub seed: u64,
+}
+
+/// The rows that a network learns from.
+#[derive(Clone, Copy)]
+pub struct Examples<'a> {
+    pub inputs: &'a DMatrix<f64>,
+    pub targets: &'a DMatrix<f64>,
+    /// If given, the network's inputs are `inputs · modes`.
+    pub modes: Option<&'a DMatrix<f64>>,
+}
+
+impl<'a> Examples<'a> {
+    pub fn new(inputs: &'a DMatrix<f64>, targets: &'a DMatrix<f64>) -> Self {
+        Self { inputs, targets, modes: None }
+    }
+}
+
+const WARM_UP_STEPS: f64 = 20.0;
+/// Steps between looks at the loss, which make a device wait.
+const CHECK: u32 = 50;
+/// After each divergence the rate is divided by ten.
+const ATTEMPTS: usize = 6;
+
+impl Schedule {
+    /// Trains from `start`. After a divergence it starts again at a lower rate, which it keeps.
+    pub fn descend(
+        &mut self,
+        prepared: &Prepared,
+        start: &Network,
+        examples: Examples,
+    ) -> Result<Network, TrainError> {
+        let first_rate = self.rate;
+        for attempt in 0..ATTEMPTS {
+            if let Some(trained) =
+                prepared.device.run(&Descent { schedule: *self, start, examples })?
+            {
+                if attempt > 0 {
+                    prepared.progress.notice(format_args!(
+                        "training diverged at a learning rate of {first_rate:e}, and went on at {:.1e}",
+                        self.rate
+                    ));
+                }
+                return Ok(trained);
+            }
+            self.rate /= 10.0;
+        }
+        Err(TrainError::Diverged { from: first_rate, to: self.rate * 10.0 })
+    }
+
+    fn rate_at(&self, step: u32) -> f64 {
+        let (step, steps) = (f64::from(step), f64::from(self.steps));
+        match self.method {
+            Method::Adam => self.rate,
+            Method::Soap => self.rate * (step / WARM_UP_STEPS).min(1.0 - (step - 1.0) / steps),
+        }
+    }
+}
+
+struct Descent<'a> {
+    schedule: Schedule,
+    start: &'a Network,
+    examples: Examples<'a>,
+}
+
+impl Descent<'_> {
+    fn batch(&self) -> usize {
+        self.schedule.batch.min(self.examples.inputs.nrows())
+    }
+
+    /// The runs of each step: shuffled passes, cut into batches of one size.
+    fn batches(&self) -> impl FnMut() -> Vec<usize> {
+        let (batch, runs) = (self.batch(), self.examples.inputs.nrows());
+        let mut random = ChaCha8Rng::seed_from_u64(self.schedule.seed);
+        let mut waiting = Vec::new();
+        move || {
+            if waiting.len() < batch {
+                let mut pass: Vec<usize> = (0..runs).collect();
+                pass.shuffle(&mut random);
+                waiting.extend(pass);
+            }
+            waiting.drain(..batch).collect()
+        }
+    }
+
+    /// Turns residuals into the gradient of the loss, without its weight decay.
+    fn differentiate<B: Backend<f32>>(
+        &self,
+        backend: &B,
+        residuals: &mut B::Matrix,
+    ) -> Result<(), DeviceError> {
+        let mut values = backend.download(residuals)?;
+        let batch = values.nrows();
+        // The floor rounds the norm's corner, and lies below what f32 can fit.
+        let mut factors = vec![1e-12; batch];
+        for column in values.as_slice().chunks(batch) {
+            factors.iter_mut().zip(column).for_each(|(sum, value)| *sum += value * value);
+        }
+        factors.iter_mut().for_each(|sum| *sum = 1.0 / (batch as f32 * sum.sqrt()));
+        for column in values.as_mut_slice().chunks_mut(batch) {
+            column.iter_mut().zip(&factors).for_each(|(value, factor)| *value *= factor);
+        }
+        backend.write(residuals, &values);
+        Ok(())
+    }
+}
+
+impl Task<f32> for Descent<'_> {
+    /// `None` after a divergence.
+    type Output = Option<Network>;
+
+    fn work(&self) -> Work {
+        let (layers, steps) = (&self.start.layers, f64::from(self.schedule.steps));
+        let weights: usize = layers.iter().map(|layer| layer.weights.len()).sum();
+        let calls = if self.schedule.method == Method::Adam { 6.0 } else { 16.0 };
+        Work {
+            operations: 6.0 * steps * (self.batch() * weights) as f64,
+            calls: calls * steps * layers.len() as f64,
+        }
+    }
+
+    fn run<B: Backend<f32>>(&self, backend: &B) -> Result<Self::Output, DeviceError> {
+        let Schedule { method, loss, steps, .. } = self.schedule;
+        let (runs, batch, outputs) =
+            (self.examples.inputs.nrows(), self.batch(), self.examples.targets.ncols());
+        let mut layers = self.start.layers.clone();
+        let mut optimisers: Vec<_> = (layers.iter())
+            .map(|layer| Optimiser::new(backend, method, layer.weights.shape()))
+            .collect();
+        let mut factored =
+            self.examples.modes.map(|modes| Factored::new(backend, modes, &mut layers[0]));
+        let mut tape = Tape::new(backend, &layers, batch);
+        let (mut warps, warping) =
+            (WarpLearner::new(&self.start.warps), !self.start.warps.is_empty());
+        let mut targets = backend.zeros(batch, outputs);
+        let mut next_batch = self.batches();
+        let (mut unit, mut inputs) = (DMatrix::default(), DMatrix::default());
+        // No descent that works ends far above both its first error and that of predicting zero.
+        let mut ceiling = self.examples.targets.norm_squared() * batch as f64 / runs as f64;
+
+        for step in 1..=steps {
+            let fresh = step == 1 || batch < runs;
+            if fresh {
+                let chosen = next_batch();
+                unit = self.examples.inputs.select_rows(&chosen);
+                backend.write(&mut targets, &self.examples.targets.select_rows(&chosen).cast());
+            }
+            if fresh || warping {
+                inputs = warped(warps.thetas.as_slice(), &unit);
+                tape.load(&with_ones(&inputs).cast());
+            }
+            if let Some(factored) = &factored {
+                factored.project(backend, &mut tape.stages[0]);
+            }
+
+            let residuals = tape.forward();
+            let scale = match loss {
+                Loss::MeanSquare => 2.0 / (batch * outputs) as f32,
+                Loss::Distance { .. } => 1.0,
+            };
+            backend.combine(residuals, scale, &targets, -scale);
+            if step % CHECK == 1 || step == steps {
+                let error = backend.sum_of_squares(residuals)? / f64::from(scale).powi(2);
+                if step == 1 {
+                    ceiling = ceiling.max(error);
+                }
+                let slack = if step == steps { 2.0 + (runs / batch) as f64 } else { 1e6 };
+                if error.is_nan() || error > slack * ceiling {
+                    return Ok(None);
+                }
+            }
+            if let Loss::Distance { .. } = loss {
+                self.differentiate(backend, residuals)?;
+            }
+            tape.backward();
+
+            let rate = self.schedule.rate_at(step);
+            if warping {
+                warps.step([&unit, &inputs, &tape.input_gradient()?.cast()], rate, step);
+            }
+            let lifted = factored.as_mut().map(|factored| factored.lift(backend, &tape.stages[0]));
+            let stages = tape.stages.iter_mut().skip(lifted.iter().len());
+            let matrices = stages.map(|stage| (&mut stage.weights, &mut stage.gradient));
+            for ((weights, gradient), optimiser) in
+                lifted.into_iter().chain(matrices).zip(&mut optimisers)
+            {
+                if let Loss::Distance { decay } = loss {
+                    backend.combine(gradient, 1.0, weights, (decay / runs as f64) as f32);
+                }
+                optimiser.step(backend, weights, gradient, rate, step)?;
+            }
+        }
+
+        let mut trained = Network { warps: warps.thetas.data.into(), layers: tape.layers()? };
+        if let Some(factored) = factored {
+            trained.layers[0].weights = backend.download(&factored.weights)?.cast();
+        }
+        let mut values =
+            trained.layers.iter().flat_map(|layer| &layer.weights).chain(&trained.warps);
+        Ok(values.all(|value| value.is_finite()).then_some(trained))
+    }
+}
