@@ -8,7 +8,7 @@ use nirom::{TableRow, Verification};
 pub fn print(out: &mut dyn Write, names: &[String], results: &[Verification]) -> Result<()> {
     let mut lines = vec![(String::new(), names.to_vec())];
     let mut indent = "";
-    for row in Verification::table(results) {
+    for row in Verification::table(&results.iter().collect::<Vec<_>>()) {
         lines.push(match row {
             TableRow::Field(name) => {
                 indent = "  ";

@@ -1,5 +1,7 @@
 //! Arguments and printing, one file per command.
 
+mod completions;
+mod demo;
 mod devices;
 mod error_table;
 mod export;
@@ -7,7 +9,10 @@ mod inspect;
 mod model_file;
 mod predict;
 mod progress;
+mod report_args;
+mod sample;
 mod study_args;
+mod suggest;
 mod train;
 mod train_args;
 mod verify;
@@ -29,12 +34,16 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Demo(demo::Args),
     Train(Box<train::Args>),
     Predict(predict::Args),
     Verify(verify::Args),
     Inspect(inspect::Args),
     Export(export::Args),
+    Sample(sample::Args),
+    Suggest(suggest::Args),
     Devices(devices::Args),
+    Completions(completions::Args),
 }
 
 /// Bad usage or bad input. Code 1 is kept for a missed `verify` threshold.
@@ -48,6 +57,10 @@ pub fn main() -> ExitCode {
         Command::Verify(args) => verify::run(&args, out),
         Command::Inspect(args) => inspect::run(&args, out),
         Command::Export(args) => export::run(&args, out),
+        Command::Demo(args) => demo::run(&args, out),
+        Command::Sample(args) => sample::run(&args, out),
+        Command::Suggest(args) => suggest::run(&args, out),
+        Command::Completions(args) => completions::run(&args, out),
         Command::Devices(args) => devices::run(&args, out),
     };
     match outcome {

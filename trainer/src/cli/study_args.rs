@@ -57,6 +57,11 @@ impl StudyArgs {
         self
     }
 
+    /// The file that the user knows the study by.
+    pub fn title(&self) -> String {
+        self.files().inputs.display().to_string()
+    }
+
     /// Opens runs to check a model against.
     pub fn open(&self) -> Result<Study> {
         self.open_for(Purpose::Reference)

@@ -6,11 +6,17 @@ use anyhow::{Context, Result, ensure};
 use clap::builder::Resettable;
 use nirom::{
     Verification, VerifyConfig,
-    study::{RowWriter, same_file},
+    study::{RowWriter, StudyFiles, same_file},
 };
 use serde::Serialize;
 
-use super::{error_table, model_file::ModelFile, notice, print_json, study_args::StudyArgs};
+use super::{
+    error_table,
+    model_file::ModelFile,
+    notice, print_json,
+    report_args::{ReportArgs, write_report},
+    study_args::StudyArgs,
+};
 
 /// Measure the error of models against reference runs
 #[derive(clap::Args)]
@@ -45,6 +51,9 @@ pub struct Args {
 
     #[command(flatten)]
     study: StudyArgs,
+
+    #[command(flatten)]
+    report: ReportArgs,
 }
 
 #[derive(Serialize)]
@@ -61,14 +70,11 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<ExitCode> {
     let mut paths = args.files.clone();
     let study_args = args.study.clone().or_last_of(&mut paths);
     ensure!(!paths.is_empty(), "give a model and then a study, or --inputs and --fields");
-    for output in args.point_nrmse.iter() {
-        study_args.refuse_overwrite(output)?;
-        let is_model = paths.iter().any(|path| same_file(path, output));
-        ensure!(!is_model, "{} is a model; choose another output", output.display());
-    }
+    args.check_outputs(&paths, &study_args)?;
     let files = paths.iter().map(|path| ModelFile::read(path)).collect::<Result<Vec<_>>>()?;
     let models = files.iter().map(ModelFile::load).collect::<Result<Vec<_>>>()?;
     let names: Vec<String> = paths.iter().map(|path| path.display().to_string()).collect();
+    let drawing = args.report.config(study_args.title())?;
     let study = study_args.open()?;
     let results = VerifyConfig { clamp: args.clamp }.verify(&models, &study);
     let results = results.with_context(|| format!("cannot verify {}", names.join(" and ")))?;
@@ -81,6 +87,10 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<ExitCode> {
         let mut writer = RowWriter::create(path, results.len(), &[points], columns)?;
         results.iter().try_for_each(|result| writer.write(&result.point_nrmse))?;
         writer.commit()?;
+    }
+
+    if let Some(path) = &args.report.report {
+        write_report(path, &drawing, &study, (&names, &models, &results))?;
     }
 
     let mut outcomes = Vec::new();
@@ -104,6 +114,27 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<ExitCode> {
         return Ok(ExitCode::FAILURE);
     }
     printed.map(|()| ExitCode::SUCCESS)
+}
+
+impl Args {
+    fn check_outputs(&self, models: &[PathBuf], study: &StudyArgs) -> Result<()> {
+        let outputs: Vec<_> =
+            [&self.point_nrmse, &self.report.report].into_iter().flatten().collect();
+        for (index, output) in outputs.iter().enumerate() {
+            study.refuse_overwrite(output)?;
+            let is_taken = models
+                .iter()
+                .chain(outputs[..index].iter().copied())
+                .any(|file| same_file(file, output))
+                || self.report.sources().any(|file| StudyFiles::new(file).includes(output));
+            ensure!(
+                !is_taken,
+                "this command also uses {}; choose another output",
+                output.display()
+            );
+        }
+        Ok(())
+    }
 }
 
 fn parse_limit(text: &str) -> Result<f64, &'static str> {

@@ -10,11 +10,11 @@ use nirom_runtime::{Model, PredictError};
 use nirom_study::{Study, StudyError};
 use serde::Serialize;
 
-pub(crate) use self::trial::Trial;
 pub use self::{
     errors::{Errors, FieldErrors, LargestError, WorstPoint},
     table::TableRow,
 };
+pub(crate) use self::{tally::INTERVAL, trial::Trial};
 use crate::{Predictor, fingerprint};
 
 /// Why a model could not be judged.
@@ -26,6 +26,9 @@ pub enum VerifyError {
     /// The runtime refused a run.
     #[error(transparent)]
     Predict(#[from] PredictError),
+    /// The fields cannot be drawn as asked.
+    #[error("cannot draw the report: {0}")]
+    Report(String),
     /// No run is left to compare with.
     #[error("none of the {runs} reference runs is inside the valid range{example}")]
     NoRunInRange {

@@ -19,13 +19,8 @@ const OF_MODEL: [Measure<Verification>; 5] = [
     ("Runs seen in training", |result| {
         (result.training_runs > 0).then(|| result.training_runs.to_string())
     }),
-    ("Time per prediction", |result| {
-        Some(match result.seconds_per_prediction {
-            seconds if seconds < 1e-3 => format!("{:.2} µs", 1e6 * seconds),
-            seconds => format!("{:.2} ms", 1e3 * seconds),
-        })
-    }),
-    ("NRMSE of all fields", |result| (result.fields.len() > 1).then(|| short(result.errors.nrmse))),
+    ("Time per prediction", |result| Some(result.time_text())),
+    ("NRMSE of all fields", |result| (result.fields.len() > 1).then(|| result.nrmse_text())),
 ];
 
 const OF_FIELD: [Measure<FieldErrors>; 10] = [
@@ -46,10 +41,7 @@ const OF_FIELD: [Measure<FieldErrors>; 10] = [
         let (run, point) = (largest.run_index + 1, largest.point_index);
         Some(format!("{} (run {run}, point {point})", short(largest.error)))
     }),
-    ("Within 1.96 std dev", |field| {
-        let coverage = field.errors.coverage.filter(|coverage| coverage.is_finite())?;
-        Some(format!("{:.1}%", 100.0 * coverage))
-    }),
+    ("Within 1.96 std dev", |field| field.errors.coverage_text()),
     ("Std dev's rank correlation", |field| {
         Some(format!("{:.2}", field.std_dev_rank_correlation.filter(|rho| rho.is_finite())?))
     }),
@@ -78,10 +70,31 @@ fn rows<T>(measures: &[Measure<T>], subjects: &[Option<&T>]) -> Vec<TableRow> {
     measures.iter().filter_map(row).collect()
 }
 
+impl Errors {
+    /// The coverage as a percentage, if there is one.
+    pub fn coverage_text(&self) -> Option<String> {
+        let coverage = self.coverage.filter(|coverage| coverage.is_finite())?;
+        Some(format!("{:.1}%", 100.0 * coverage))
+    }
+}
+
 impl Verification {
+    /// The NRMSE of all fields, to three digits.
+    pub fn nrmse_text(&self) -> String {
+        short(self.errors.nrmse)
+    }
+
+    /// The time per prediction, with its unit.
+    pub fn time_text(&self) -> String {
+        match self.seconds_per_prediction {
+            seconds if seconds < 1e-3 => format!("{:.2} µs", 1e6 * seconds),
+            seconds => format!("{:.2} ms", 1e3 * seconds),
+        }
+    }
+
     /// Every measure of several models, side by side. Runs count from 1 and points from 0.
-    pub fn table(results: &[Self]) -> Vec<TableRow> {
-        let mut table = rows(&OF_MODEL, &results.iter().map(Some).collect::<Vec<_>>());
+    pub fn table(results: &[&Self]) -> Vec<TableRow> {
+        let mut table = rows(&OF_MODEL, &results.iter().copied().map(Some).collect::<Vec<_>>());
         // A lone field's name is often just its file's, so lone fields line up whatever they are called.
         let all_lone = results.iter().all(|result| result.fields.len() == 1);
         let named = if all_lone { &results[..results.len().min(1)] } else { results };

@@ -27,4 +27,6 @@ pub use names::find as find_name;
 pub use open::{Purpose, RunsIn, StudyFiles};
 pub use source::FieldSource;
 pub use study::{Field, Study};
-pub use write::{Float, OutputFile, RowWriter, VtuWriter, same_file, write_file, write_table};
+pub use write::{
+    Float, OutputFile, Placed, RowWriter, VtuWriter, same_file, write_file, write_table,
+};

@@ -18,15 +18,18 @@ pub struct VtuWriter {
 }
 
 /// How a field lies on the mesh.
-struct Placed {
+pub struct Placed {
     name: String,
     /// Where its values start in a run.
     start: usize,
-    on_cells: bool,
-    tuples: usize,
-    components: usize,
+    /// Whether its values belong to cells, instead of points.
+    pub on_cells: bool,
+    /// The number of those cells or points.
+    pub tuples: usize,
+    /// The number of values at each.
+    pub components: usize,
     /// Whether each component's values come together, instead of each point's.
-    by_component: bool,
+    pub by_component: bool,
 }
 
 impl VtuWriter {
@@ -79,7 +82,8 @@ impl VtuWriter {
 }
 
 impl Placed {
-    fn new(mesh: &Mesh, field: &Field, start: usize) -> Result<Self, StudyError> {
+    /// Fits a field, whose values begin at `start` in a run, to the mesh's points or cells.
+    pub fn new(mesh: &Mesh, field: &Field, start: usize) -> Result<Self, StudyError> {
         let cell_name = field.name.strip_prefix("cell/");
         let name = cell_name.unwrap_or(&field.name);
         let (points, cells, len) = (mesh.points.len(), mesh.types.len(), field.points());

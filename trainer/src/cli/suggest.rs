@@ -1,0 +1,43 @@
+//! `nirom suggest`.
+
+use std::{io::Write, path::PathBuf, process::ExitCode};
+
+use anyhow::Result;
+use nirom::{Bounds, TrainConfig, study::write_table};
+
+use super::{study_args::StudyArgs, train::with_bar};
+
+/// Plan the next runs of a study, where they should cut the error most
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  nirom suggest study.npz -n 10 -o next.csv
+  nirom suggest --inputs design.csv --fields fields.npy --bounds M=7:14 -n 10")]
+pub struct Args {
+    /// The number of runs
+    #[arg(short = 'n', long, value_name = "N")]
+    runs: usize,
+
+    /// A .csv, .tsv or .npy file for the runs [default: CSV on standard output]
+    #[arg(short, long, value_name = "FILE", default_value = "-", hide_default_value = true)]
+    output: PathBuf,
+
+    /// The ranges that the model should serve [default: as in the study]
+    #[arg(long, value_name = "NAME=LOW:HIGH[:log],...", value_delimiter = ',')]
+    bounds: Vec<Bounds>,
+
+    /// The same study and seed give the same runs
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+
+    #[command(flatten)]
+    study: StudyArgs,
+}
+
+pub fn run(args: &Args, _out: &mut dyn Write) -> Result<ExitCode> {
+    args.study.refuse_overwrite(&args.output)?;
+    let study = args.study.open_to_train()?;
+    let config = TrainConfig { seed: args.seed, ..TrainConfig::default() };
+    let next = with_bar(&config, |config| config.suggest(&study, &args.bounds, args.runs))?;
+    write_table(&args.output, study.input_names(), &next)?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,116 @@
+//! What one region's Gaussian process does not yet know, and what each candidate run would teach it.
+
+use nalgebra::{DMatrix, DVector};
+use nirom_linalg::host;
+
+use crate::fit::gp::{Features, Kernel, factorise};
+
+/// The posterior covariance `c(x, y)`. It depends on where the runs are but not on their results,
+/// so a batch can be planned one run after another.
+pub struct Posterior<'k> {
+    kernel: &'k Kernel,
+    noise: f64,
+    candidates: DMatrix<f64>,
+    features: Features,
+    /// `V = L⁻¹ k(runs, candidates)`, so that `c = k − Vᵀ V`; planned runs add rows to it.
+    explained: DMatrix<f64>,
+    planned: Vec<DVector<f64>>,
+    /// `c(probe, candidate)`, weighted so that the probes' variances summed to 1 at the start.
+    covariance: DMatrix<f64>,
+    /// `c(candidate, candidate)`.
+    variances: DVector<f64>,
+    /// What is left of that sum.
+    remaining: f64,
+}
+
+impl<'k> Posterior<'k> {
+    /// `runs`, `probes` and `candidates` are unit inputs. `errors` are the runs' held-out squared errors.
+    pub fn new(
+        kernel: &'k Kernel,
+        [runs, probes, candidates]: [&DMatrix<f64>; 3],
+        errors: &[(usize, f64)],
+    ) -> Self {
+        let [runs, probes, features] = [runs, probes, candidates].map(|unit| kernel.features(unit));
+        let matrix = kernel.cross(&runs, &runs);
+        // A variance is a difference from the prior's, which f64 resolves down to about here.
+        let noise = kernel.noise[0]
+            .exp()
+            .max(crate::knob("PNOISE", 1e-11) * matrix.trace() / matrix.nrows() as f64);
+        let cholesky = factorise(&matrix, noise);
+        let [at_probes, explained] =
+            [&probes, &features].map(|at| cholesky.whiten(kernel.cross(&runs, at)));
+        let variances = |at: &Features, explained: &DMatrix<f64>| {
+            let left = at.variances().into_iter().zip(explained.column_iter());
+            DVector::from_iterator(
+                explained.ncols(),
+                left.map(|(k, v)| (k - v.norm_squared()).max(0.0)),
+            )
+        };
+        let mut covariance =
+            kernel.cross(&probes, &features) - host::tr_mul(&at_probes, &explained);
+
+        let mut weights = DVector::from_element(covariance.nrows(), 1.0);
+        let local = crate::knob("LOCAL", 0.0);
+        if local > 0.0 {
+            let precision = cholesky.inverse().diagonal();
+            let distances = nirom_linalg::kernel::squared_distances(&runs.g, &probes.g);
+            for (weight, to) in weights.iter_mut().zip(distances.column_iter()) {
+                let power = crate::knob("IDW", 2.0);
+                let (mut sum, mut total) = (0.0, 0.0);
+                for &(run, error) in errors {
+                    let w = (to[run] + 1e-12).powf(-power);
+                    sum += w * (error * precision[run] + 1e-300).ln();
+                    total += w;
+                }
+                *weight = (local * sum / total).exp();
+            }
+        }
+        let at = variances(&probes, &at_probes);
+        let flat = crate::knob("FLAT", 0.0);
+        weights.zip_apply(&at, |w, v| *w *= (v + noise).powf(-flat));
+        weights /= weights.dot(&at).max(1e-300);
+        weights.apply(|weight| *weight = weight.sqrt());
+        covariance.column_iter_mut().for_each(|mut column| column.component_mul_assign(&weights));
+        let variances = variances(&features, &explained);
+        let candidates = candidates.clone();
+        Self {
+            kernel,
+            noise,
+            candidates,
+            features,
+            explained,
+            planned: Vec::new(),
+            covariance,
+            variances,
+            remaining: 1.0,
+        }
+    }
+
+    /// For each candidate `x`, the fall in the root of the integrated variance if it were run. The
+    /// variance falls by `Σ c(probe, x)² / (c(x, x) + noise)`.
+    pub fn gains(&self) -> DVector<f64> {
+        let root = |variance: f64| variance.max(0.0).sqrt();
+        self.variances.map_with_location(|candidate, _, _| {
+            root(self.remaining) - root(self.remaining - self.fall(candidate))
+        })
+    }
+
+    fn fall(&self, candidate: usize) -> f64 {
+        self.covariance.column(candidate).norm_squared() / (self.variances[candidate] + self.noise)
+    }
+
+    /// Conditions on a run at a candidate: `c(x, y) −= c(x, run) c(run, y) / (c(run, run) + noise)`.
+    pub fn plan(&mut self, run: usize) {
+        self.remaining -= self.fall(run);
+        let at = self.kernel.features(&self.candidates.rows(run, 1).into());
+        let mut row = self.kernel.cross(&self.features, &at).column(0).into_owned();
+        row.gemv_tr(-1.0, &self.explained, &self.explained.column(run), 1.0);
+        self.planned.iter().for_each(|earlier| row.axpy(-earlier[run], earlier, 1.0));
+        let deviation = (self.variances[run] + self.noise).sqrt();
+        row /= deviation;
+        let column = self.covariance.column(run) / deviation;
+        self.covariance.ger(-1.0, &column, &row, 1.0);
+        self.variances.zip_apply(&row, |variance, v| *variance = (*variance - v * v).max(0.0));
+        self.planned.push(row);
+    }
+}

@@ -1,0 +1,146 @@
+//! The next runs of a study, by greedy reduction of the integrated variance.
+
+use nalgebra::{DMatrix, DVector};
+use nirom_linalg::kernel::squared_distances_to;
+use nirom_study::{Study, find_name};
+use rayon::prelude::*;
+
+use super::{Bounds, bounds::check_distinct, check_count, posterior::Posterior};
+use crate::{Family, TrainConfig, TrainError, fit::Fitted, hypercube, knob};
+
+/// The most runs in a batch.
+const MOST_RUNS: usize = 1000;
+/// The points over which the variance is integrated.
+const PROBES: usize = 1024;
+/// The points to choose from, before four more are added for each run of the batch.
+const CANDIDATES: usize = 1500;
+
+impl TrainConfig {
+    /// Proposes `count` runs (rows × inputs) that should cut the model's error most, over the
+    /// `bounds` of the inputs that they name and the study's range of the others.
+    pub fn suggest(
+        &self,
+        study: &Study,
+        bounds: &[Bounds],
+        count: usize,
+    ) -> Result<DMatrix<f64>, TrainError> {
+        check_count(count, MOST_RUNS, "runs")?;
+        let bounds = complete(study, bounds)?;
+        let fitted = Self { family: Family::PodGp, ..self.clone() }.fit(study)?;
+        if fitted.regions.is_empty() {
+            return Err(TrainError::Config("no point varies, so no run can cut the error".into()));
+        }
+        let inputs = |shares: &DMatrix<f64>| {
+            shares.map_with_location(|_, input, share| bounds[input].rounded(share))
+        };
+        let draw = |count, stream| hypercube::best_of(1, count, bounds.len(), self.seed ^ stream);
+        let probes = inputs(&draw(PROBES, 1));
+        // Stretched so that some lie on the faces of the box, where a model extrapolates.
+        let reach = knob("REACH", 0.1);
+        let shares = draw(CANDIDATES + 4 * count, 2 + ((study.runs() as u64) << 8));
+        let candidates = inputs(&shares.map(|u| (u + reach * (2.0 * u - 1.0)).clamp(0.0, 1.0)));
+        Ok(candidates.select_rows(&self.choose(&fitted, &probes, &candidates, count)))
+    }
+
+    fn choose(
+        &self,
+        fitted: &Fitted,
+        probes: &DMatrix<f64>,
+        candidates: &DMatrix<f64>,
+        count: usize,
+    ) -> Vec<usize> {
+        let (runs, domain) = (&fitted.prepared.unit, &fitted.prepared.domain);
+        let [probes, candidates] = [probes, candidates].map(|inputs| domain.to_unit(inputs));
+        self.progress.step("Choosing runs", count);
+        // Each region counts for its share of the held-out NRMSE.
+        let decoders = fitted.decoders(&fitted.prepared.survey.sample);
+        let mut regions: Vec<(f64, Posterior)> = (fitted.regions.par_iter().zip(&decoders))
+            .map(|(region, decoder)| {
+                let errors: Vec<(usize, f64)> = decoder
+                    .probes
+                    .iter()
+                    .enumerate()
+                    .map(|(row, &run)| {
+                        (
+                            run,
+                            decoder
+                                .residuals
+                                .row(row)
+                                .iter()
+                                .zip(&decoder.errors)
+                                .map(|(r, e)| r * r / e.max(1e-30))
+                                .sum(),
+                        )
+                    })
+                    .collect();
+                let posterior =
+                    Posterior::new(&region.kernel, [runs, &probes, &candidates], &errors);
+                (decoder.errors.iter().sum::<f64>().min(1e30).powf(knob("RPOW", 1.0)), posterior)
+            })
+            .collect();
+
+        let mut gaps = Gaps::new(&candidates);
+        (0..runs.nrows()).for_each(|run| gaps.add(runs, run));
+        let choose = |_| {
+            let gains: Vec<_> =
+                regions.par_iter().map(|(share, posterior)| posterior.gains() * *share).collect();
+            let chosen = gaps.best(&gains.into_iter().sum());
+            regions.par_iter_mut().for_each(|(_, posterior)| posterior.plan(chosen));
+            gaps.add(&candidates, chosen);
+            self.progress.advance();
+            chosen
+        };
+        (0..count).map(choose).collect()
+    }
+}
+
+/// Each candidate's squared distance to the nearest run, made or planned.
+struct Gaps<'c> {
+    candidates: &'c DMatrix<f64>,
+    squared: DVector<f64>,
+}
+
+impl<'c> Gaps<'c> {
+    fn new(candidates: &'c DMatrix<f64>) -> Self {
+        Self { candidates, squared: DVector::from_element(candidates.nrows(), f64::INFINITY) }
+    }
+
+    fn add(&mut self, runs: &DMatrix<f64>, run: usize) {
+        let mut to_run = self.squared.clone();
+        squared_distances_to(self.candidates, 0, runs, run, to_run.as_mut_slice());
+        self.squared = self.squared.inf(&to_run);
+    }
+
+    /// The candidate with the highest gain among those that keep their distance. A process that
+    /// sees only noise, or nothing left to learn, would otherwise repeat runs.
+    fn best(&self, gains: &DVector<f64>) -> usize {
+        let least = knob("GAP", 0.1).powi(2) * self.squared.max();
+        let apart = (0..gains.len()).filter(|&candidate| self.squared[candidate] >= least);
+        let order = |&a: &usize, &b: &usize| {
+            gains[a].total_cmp(&gains[b]).then(self.squared[a].total_cmp(&self.squared[b]))
+        };
+        apart.max_by(order).unwrap_or(0)
+    }
+}
+
+/// Bounds for each of the study's inputs.
+fn complete(study: &Study, given: &[Bounds]) -> Result<Vec<Bounds>, TrainError> {
+    check_distinct(given)?;
+    let names = study.input_names();
+    let columns = study.inputs().as_slice().chunks(study.runs().max(1));
+    let mut all: Vec<_> = names.iter().zip(columns).map(|(name, x)| Bounds::of(name, x)).collect();
+    for bounds in given {
+        let name = &bounds.name;
+        let input = find_name(names, name).ok_or_else(|| {
+            TrainError::Config(format!("the study has no input {name:?}; it has {names:?}"))
+        })?;
+        if study.inputs().column(input).min() == study.inputs().column(input).max() {
+            return Err(TrainError::Config(format!(
+                "{name:?} is the same in every run, so the study cannot tell where to vary it; \
+                 plan those runs with `nirom sample`"
+            )));
+        }
+        all[input] = bounds.clone();
+    }
+    Ok(all)
+}
