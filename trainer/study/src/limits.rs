@@ -5,7 +5,7 @@ pub const MAX_RUNS: usize = 20_000;
 /// The most runs to verify against.
 pub const MAX_REFERENCE_RUNS: usize = 1_000_000;
 /// The most inputs of a run.
-pub const MAX_INPUTS: usize = 64;
+pub const MAX_INPUTS: usize = 128;
 /// The most values in a run, over all its fields.
 pub const MAX_POINTS: usize = 100_000_000;
 /// The most named fields in a run.

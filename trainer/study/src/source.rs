@@ -121,8 +121,10 @@ pub(crate) fn is_usable(value: f64) -> bool {
 
 /// The row and column of the first value that is not usable, reading row by row.
 pub(crate) fn first_unusable(values: &DMatrix<f64>) -> Option<(usize, usize)> {
-    // Without an early exit this vectorises.
-    if values.as_slice().iter().fold(true, |all, &value| all & is_usable(value)) {
+    // Magnitudes, NaN included, order as their bits do. Gathering the borrows vectorises well.
+    let limit = f64::from(f32::MAX).to_bits();
+    let borrow = |value: &f64| limit.wrapping_sub(value.abs().to_bits());
+    if values.as_slice().iter().fold(0, |any, value| any | borrow(value)) >> 63 == 0 {
         return None;
     }
     let unusable = values.as_slice().iter().enumerate().filter(|(_, value)| !is_usable(**value));

@@ -148,7 +148,9 @@ fn unpack<const SIZE: usize>(dataset: &Dataset, shape: &[usize]) -> io::Result<B
         };
         let selection = SliceInfo { selections: ranges.iter().map(slice).collect() };
         let values = dataset.read_slice::<Raw<SIZE>>(&selection).map_err(damaged)?;
-        let values: Vec<[u8; SIZE]> = values.into_iter().map(|raw| raw.0).collect();
+        let values = values.as_standard_layout();
+        let values: Vec<[u8; SIZE]> =
+            values.as_slice().unwrap_or_default().iter().map(|raw| raw.0).collect();
         let lens: Vec<usize> = ranges.iter().map(Range::len).collect();
         let row_len = lens.last().copied().unwrap_or(1);
         for (row, values) in values.chunks(row_len).enumerate() {

@@ -138,7 +138,15 @@ pub fn study(
 
 fn fields(parts: &[Part]) -> Result<Vec<Field>, StudyError> {
     let path = &parts[parts.len() - 1].path;
-    let fields: Vec<Field> = parts.iter().map(|part| part.field.clone()).collect();
+    // A file's name only tells several fields apart, so that renaming it changes no model.
+    let named = |part: &Part| match (part.field.name.as_str(), part.path.file_stem()) {
+        ("", Some(stem)) if parts.len() > 1 => {
+            Field { name: stem.to_string_lossy().into(), ..part.field.clone() }
+        }
+        ("", _) => Field { name: "y".into(), ..part.field.clone() },
+        _ => part.field.clone(),
+    };
+    let fields: Vec<Field> = parts.iter().map(named).collect();
     limits::check(fields.len(), MAX_FIELDS, "fields").in_file(path)?;
     limits::check(fields.iter().map(Field::points).sum(), MAX_POINTS, "points in a run")
         .in_file(path)?;

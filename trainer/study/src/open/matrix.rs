@@ -64,8 +64,8 @@ fn from_array(
     }
     let (axis, is_square) = run_axis(array, design, runs_in).in_file(path)?;
     limits::check(array.len() / runs, MAX_POINTS, "points in a run").in_file(path)?;
-    let name = if array.name.is_empty() { file_stem(path) } else { array.name.clone() };
-    let field = Field { name, shape: array.field_shape(runs, axis) };
+
+    let field = Field { name: array.name.clone(), shape: array.field_shape(runs, axis) };
     let (file, of) = (path.to_owned(), array.name.clone());
     let describe = move |run: usize, point: usize, value| {
         let of = if of.is_empty() { String::new() } else { format!(" of {of}") };
@@ -83,10 +83,6 @@ fn from_array(
         ));
     }
     Ok((part, axis))
-}
-
-fn file_stem(path: &Path) -> String {
-    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 /// The axis that has as many entries as there are runs, and whether both ends have.
@@ -216,7 +212,7 @@ fn with_failed_runs(
     rows: &[Option<usize>],
 ) -> Result<Part, StudyError> {
     let path = &table.path;
-    let field = Field { name: file_stem(path), shape: vec![array.shape[1]] };
+    let field = Field { name: array.name.clone(), shape: vec![array.shape[1]] };
     let values = array.by_runs(path, table.rows(), RunAxis::First)?;
     let mut part = Part::new(path, field, values, Arc::new(|_, _, _| Default::default()));
     part.order = rows.iter().map(|row| row.unwrap_or(0)).collect();

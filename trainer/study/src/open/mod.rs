@@ -159,6 +159,10 @@ impl StudyFiles {
             let is_workbook = location.path.extension().is_some_and(|ending| ending == "xlsx");
             let source = if location.path.is_dir() {
                 Source::Listed(Some(location.path), location.picks)
+            } else if !location.path.exists() && location.path.to_string_lossy().contains('*') {
+                let problem = "* would pair files with runs by alphabetical order; put {run}, or \
+                    the name of another column in braces, in its place";
+                return Err(invalid!("{problem}")).in_file(&location.path);
             } else if run_paths::is_pattern(&location.path) {
                 Source::Pattern(location)
             } else if same_file(&location.path, &inputs.path)

@@ -72,26 +72,50 @@ impl FieldSource for ByRun {
     /// The result is column-major, so this transposes, in tiles that fit the second-level cache
     /// and write whole cache lines.
     fn read(&self, runs: Range<usize>, points: Range<usize>) -> Result<DMatrix<f64>, StudyError> {
-        const TILE_VALUES: usize = 1 << 16;
+        const TILE_VALUES: usize = 1 << 15;
         const TILE_POINTS: usize = 1 << 12;
         let height = runs.len();
         let mut values = vec![0.0; height * points.len()];
+        if height == 1 && !points.is_empty() {
+            self.read_rows(runs, points.clone(), &mut values).in_file(&self.path)?;
+            return Ok(DMatrix::from_vec(1, points.len(), values));
+        }
         let mut tile = vec![0.0; values.len().min(TILE_VALUES)];
         for columns in batches(points.clone(), TILE_POINTS) {
-            let out = &mut values[(columns.start - points.start) * height..];
-            let width = columns.len();
-            for rows in batches(runs.clone(), TILE_VALUES / width) {
+            let (out, width) =
+                (&mut values[(columns.start - points.start) * height..], columns.len());
+            for rows in batches(runs.clone(), TILE_VALUES / width / LINE * LINE) {
                 let tile = &mut tile[..rows.len() * width];
                 self.read_rows(rows.clone(), columns.clone(), tile).in_file(&self.path)?;
-                for (point, column) in out.chunks_exact_mut(height).take(width).enumerate() {
-                    let column = &mut column[rows.start - runs.start..rows.end - runs.start];
-                    for (value, row) in column.iter_mut().zip(tile.chunks_exact(width)) {
-                        *value = row[point];
-                    }
-                }
+                transpose(tile, width, &mut out[rows.start - runs.start..], height);
             }
         }
         Ok(DMatrix::from_vec(height, points.len(), values))
+    }
+}
+
+/// Numbers in a cache line.
+const LINE: usize = 8;
+
+/// Writes `rows`, each `width` long, into the tops of columns that start `stride` apart.
+fn transpose(rows: &[f64], width: usize, columns: &mut [f64], stride: usize) {
+    /// A fixed number of rows makes the inner loop straight-line code.
+    fn band<const ROWS: usize>(rows: &[f64], width: usize, columns: &mut [f64], stride: usize) {
+        let rows: [&[f64]; ROWS] = std::array::from_fn(|row| &rows[row * width..][..width]);
+        for (point, column) in (0..width).zip(columns.chunks_mut(stride)) {
+            column[..ROWS].copy_from_slice(&rows.map(|row| row[point]));
+        }
+    }
+    let (count, mut done) = (rows.len() / width, 0);
+    while done < count {
+        let (rows, columns) = (&rows[done * width..], &mut columns[done..]);
+        let size = [LINE, 4, 1].into_iter().find(|size| done + size <= count).unwrap_or(1);
+        match size {
+            LINE => band::<LINE>(rows, width, columns, stride),
+            4 => band::<4>(rows, width, columns, stride),
+            _ => band::<1>(rows, width, columns, stride),
+        }
+        done += size;
     }
 }
 
@@ -133,15 +157,13 @@ impl ByPoint {
         }
         let scalar = self.numbers.scalar().as_float();
         let mut spool = Spool::new();
-        for points in batches(0..self.points, 4 * BATCH_VALUES / self.runs) {
+        for points in batches(0..self.points, 2 * BATCH_VALUES / self.runs) {
             let block = self.read_in_place(0..self.runs, points.clone())?;
-            // Eight runs share a cache line of the block.
-            for runs in batches(0..self.runs, 8) {
-                let rows = block.rows_range(runs.clone()).transpose();
-                for (run, row) in runs.zip(rows.as_slice().chunks(points.len())) {
-                    spool.move_to(((run * self.points + points.start) * scalar.size()) as u64)?;
-                    spool.push(row, scalar)?;
-                }
+            let mut rows = vec![0.0; block.len()];
+            transpose(block.as_slice(), self.runs, &mut rows, points.len());
+            for (run, row) in rows.chunks(points.len()).enumerate() {
+                spool.move_to(((run * self.points + points.start) * scalar.size()) as u64)?;
+                spool.push(row, scalar)?;
             }
         }
         let copy = ByRun::packed(&self.path, spool.into_numbers(scalar)?, self.runs, self.points);
