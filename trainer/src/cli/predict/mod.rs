@@ -21,6 +21,8 @@ use rows::Rows;
 
 /// Results are made and written this many values at a time (1 MB), so they stay in cache.
 const BATCH_VALUES: usize = 1 << 18;
+/// The most rows of inputs that are read at a time.
+const BATCH_ROWS: usize = 1 << 14;
 
 /// Predict fields for new inputs
 #[derive(clap::Args)]
@@ -83,7 +85,7 @@ pub fn run(args: &Args, _out: &mut dyn Write) -> Result<ExitCode> {
 
     // Every row is checked first, so that a bad one cannot leave half a table in a pipe.
     let mut clamped = 0;
-    for batch in rows.batches(1 << 12) {
+    for batch in rows.batches(BATCH_ROWS) {
         clamped += predictor
             .check(&rows.read(batch.clone())?)
             .map_err(|error| rows.explain(batch, error))?;
@@ -94,7 +96,7 @@ pub fn run(args: &Args, _out: &mut dyn Write) -> Result<ExitCode> {
 
     let mut outputs = Outputs::create(args, &predictor, rows.len())?;
     let (mut fields, mut std_devs) = (Vec::new(), Vec::new());
-    let batch_rows = (BATCH_VALUES / predictor.points().max(64)).max(1);
+    let batch_rows = (BATCH_VALUES / predictor.points().max(1)).clamp(1, BATCH_ROWS);
     for batch in rows.batches(batch_rows) {
         fields.resize(batch.len() * predictor.points(), 0.0);
         std_devs.resize(if args.std_dev.is_some() { fields.len() } else { 0 }, 0.0);

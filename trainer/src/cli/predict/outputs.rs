@@ -12,13 +12,20 @@ use nirom::{
 };
 
 use super::{Args, is_vtu};
+use crate::cli::reader_left;
 
 /// The output of the fields and then, if it is another file, that of the standard deviations.
 pub struct Outputs(Vec<Output>);
 
 enum Output {
     Matrix(RowWriter<f32>),
-    Meshes { writer: Box<VtuWriter>, path: PathBuf, rows: usize },
+    Meshes {
+        writer: Box<VtuWriter>,
+        path: PathBuf,
+        rows: usize,
+    },
+    /// A pipe whose reader has left. The other output is still wanted.
+    Closed,
 }
 
 impl Outputs {
@@ -45,8 +52,15 @@ impl Outputs {
                 both.write(rows, &pairs.flat_map(<[_; 2]>::from).collect::<Vec<_>>().concat())
             }
             outputs => {
-                let mut outputs = outputs.iter_mut().zip([fields, std_devs]);
-                outputs.try_for_each(|(output, values)| output.write(rows.clone(), values))
+                let has_other = outputs.len() > 1
+                    && !outputs.iter().any(|output| matches!(output, Output::Closed));
+                for (output, values) in outputs.iter_mut().zip([fields, std_devs]) {
+                    match output.write(rows.clone(), values) {
+                        Err(error) if has_other && reader_left(&error) => *output = Output::Closed,
+                        written => written?,
+                    }
+                }
+                Ok(())
             }
         }
     }
@@ -55,11 +69,16 @@ impl Outputs {
     pub fn commit(self) -> Result<()> {
         let files = self.0.into_iter().filter_map(|output| match output {
             Output::Matrix(writer) => Some(writer.finish()),
-            Output::Meshes { .. } => None,
+            Output::Meshes { .. } | Output::Closed => None,
         });
-        let mut files: Vec<OutputFile> = files.collect();
-        files.iter_mut().skip(1).try_for_each(OutputFile::sync)?;
-        Ok(files.into_iter().try_for_each(OutputFile::commit)?)
+        let mut synced = Vec::new();
+        for mut file in files {
+            match file.sync() {
+                Err(error) if error.is_closed_pipe() => {}
+                result => synced.push(result.map(|()| file)?),
+            }
+        }
+        Ok(synced.into_iter().try_for_each(OutputFile::commit)?)
     }
 }
 
@@ -85,6 +104,7 @@ impl Output {
 
     fn write(&mut self, batch: Range<usize>, values: &[f32]) -> Result<()> {
         match self {
+            Self::Closed => {}
             Self::Matrix(writer) => writer.write(values)?,
             Self::Meshes { writer, path, rows } => {
                 for (values, row) in values.chunks(values.len() / batch.len()).zip(batch) {

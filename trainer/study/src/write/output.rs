@@ -37,6 +37,7 @@ pub fn same_file(a: &Path, b: &Path) -> bool {
 pub struct OutputFile {
     path: PathBuf,
     writer: BufWriter<Sink>,
+    is_synced: bool,
 }
 
 enum Sink {
@@ -54,7 +55,7 @@ impl OutputFile {
     pub fn create(path: impl AsRef<Path>) -> Result<Self, StudyError> {
         let path = path.as_ref();
         let writer = BufWriter::with_capacity(1 << 16, Sink::open(path).in_file(path)?);
-        Ok(Self { path: path.into(), writer })
+        Ok(Self { path: path.into(), writer, is_synced: false })
     }
 
     /// The path that the file was created with.
@@ -65,10 +66,11 @@ impl OutputFile {
     /// Gets all data onto the disk. Call it on each of several files before committing any.
     pub fn sync(&mut self) -> Result<(), StudyError> {
         self.writer.flush().in_file(&self.path)?;
-        match self.writer.get_ref() {
-            Sink::Draft { file, .. } => file.sync_data().in_file(&self.path),
-            Sink::Direct(_) => Ok(()),
+        if let (Sink::Draft { file, .. }, false) = (self.writer.get_ref(), self.is_synced) {
+            file.sync_data().in_file(&self.path)?;
         }
+        self.is_synced = true;
+        Ok(())
     }
 
     /// Puts the file in place.
@@ -83,6 +85,7 @@ impl OutputFile {
 
 impl Write for OutputFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.is_synced = false;
         self.writer.write(bytes)
     }
 

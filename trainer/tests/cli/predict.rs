@@ -1,0 +1,184 @@
+//! `nirom predict`.
+
+use std::{io::Read, process::Stdio, sync::LazyLock};
+
+use nalgebra::DMatrix;
+use nirom::{
+    Blob,
+    study::{Purpose, StudyFiles, read_matrix, write_table},
+};
+
+use super::*;
+
+static MODEL: LazyLock<Vec<u8>> = LazyLock::new(|| {
+    let folder = folder_with_study();
+    folder.run("train --inputs x.csv --fields pressure.csv --fields heat.csv --model pod-gp -o m");
+    folder.read("m")
+});
+
+/// A folder with the model `m` and a table `x.npy` of many `rows`.
+fn folder_with_model(rows: usize) -> (Folder, DMatrix<f64>) {
+    let folder = Folder::new();
+    folder.save("m", &*MODEL);
+    let inputs = DMatrix::from_fn(rows, 2, |row, input| match input {
+        0 => 1.0 + 2.0 * (row % 101) as f64 / 101.0,
+        _ => 10.0 + 40.0 * row as f64 / rows as f64,
+    });
+    write_table(folder.path("x.npy"), &[], &inputs).unwrap();
+    (folder, inputs)
+}
+
+#[test]
+fn one_row_is_printed_with_its_fields_names() {
+    let (folder, _) = folder_with_model(1);
+    let text = folder.run("predict m --at speed=2.2,load=33");
+    let [header, row] = text.lines().collect::<Vec<_>>()[..] else { panic!("{text}") };
+    assert_eq!(header, "pressure[0],pressure[1],pressure[2],pressure[3],heat[0],heat[1]");
+    let tolerances = [0.5, 0.5, 0.5, 0.5, 1e-3, 1e-2];
+    for ((value, truth), tolerance) in row.split(',').zip(simulate(2.2, 33.0)).zip(tolerances) {
+        assert!((value.parse::<f64>().unwrap() - truth).abs() < tolerance, "{value} for {truth}");
+    }
+    folder.save("turned.csv", "Load;note;speed\n33;a;2,2\n");
+    for arguments in ["--at load=33,speed=2.2", "--at 2.2,33", "--inputs turned.csv -o /dev/stdout"]
+    {
+        assert_eq!(folder.run(&format!("predict m {arguments}")), text);
+    }
+}
+
+#[test]
+fn many_rows_have_the_runtimes_bits_in_each_format() {
+    let (folder, inputs) = folder_with_model(20_001);
+    folder.run("predict m --inputs x.npy -o y.npy --std-dev s.csv");
+    let [fields, std_devs] =
+        ["y.npy", "s.csv"].map(|name| read_matrix(folder.path(name)).unwrap().cast::<f32>());
+    assert_eq!((fields.shape(), std_devs.shape()), ((20_001, 6), (20_001, 6)));
+    let blob = Blob::from_bytes(&MODEL);
+    let model = blob.load().unwrap();
+    let (mut scratch, mut out) = (vec![0.0; model.shape().scratch], [0.0; 6]);
+    for (row, inputs) in inputs.row_iter().enumerate() {
+        let mut prediction =
+            model.predict(&[inputs[0] as f32, inputs[1] as f32], &mut scratch).unwrap();
+        prediction.field(&mut out).unwrap();
+        assert!(fields.row(row).iter().eq(&out), "row {row}");
+        prediction.std_dev(&mut out).unwrap();
+        assert!(std_devs.row(row).iter().eq(&out), "row {row}");
+    }
+}
+
+#[test]
+fn a_row_out_of_range_is_refused_before_any_output_or_clamped() {
+    let (folder, _) = folder_with_model(1);
+    folder.save("x.csv", format!("speed,load\n{}# last\n2,900\n", "2,20\n".repeat(9000)));
+    folder.assert_refused(
+        "predict m --inputs x.csv",
+        &["x.csv: row 9001 (line 9003)", "load is 900", "--clamp"],
+    );
+    let [_, high] = Blob::from_bytes(&MODEL).load().unwrap().ranges()[1];
+    let at_the_edge = folder.run(&format!("predict m --at 2,{high}"));
+    assert_eq!(folder.run("predict m --at 2,900 --clamp"), at_the_edge);
+}
+
+#[test]
+fn bad_input_is_named_and_nothing_is_lost() {
+    let (folder, _) = folder_with_model(3);
+    folder.save("y.npy", "earlier");
+    folder.save("cut", &MODEL[..MODEL.len() / 2]);
+    folder.save("wrong.csv", "speed,lode\n2,20\n");
+    folder.save("nan.csv", "speed,load\n2,20\n2,\n");
+    for (arguments, parts) in [
+        ("m --at speed=2", &["load is missing", "speed=...,load=..."][..]),
+        ("m --at speed=2,load=20,tilt=1", &["no input called tilt"]),
+        ("m --at speed=2,speed=3,load=20", &["speed is given twice"]),
+        ("m --at speed=2,5,load=20", &["5,load"]),
+        ("m --at 2,20,1", &["more values"]),
+        ("m --at speed=nan,load=20 --clamp", &["speed is \"nan\""]),
+        ("m --at -2,20", &["speed is -2"]),
+        ("m --inputs wrong.csv", &["wrong.csv", "none for load"]),
+        ("m --inputs nan.csv --clamp", &["nan.csv", "row 2", "(load) is empty"]),
+        ("m --inputs absent.csv", &["absent.csv"]),
+        ("m --inputs y.npy", &["y.npy is an input"]),
+        ("m --inputs x.npy --std-dev ./y.npy", &["its own file"]),
+        ("m --inputs x.npy --std-dev no/s.npy", &["no/s.npy", "folder"]),
+        ("m --inputs x.npy --std-dev m", &["m is an input"]),
+        ("m --inputs x.npy --std-dev s.xlsx", &["not .xlsx"]),
+        ("m --inputs x.npy --std-dev s.vtu", &["needs a mesh"]),
+        ("cut --inputs x.npy", &["cut short"]),
+        ("x.npy --at 2,20", &["not a nirom model"]),
+    ] {
+        folder.assert_refused(&format!("predict {arguments} -o y.npy"), parts);
+        assert_eq!(folder.read("y.npy"), b"earlier");
+    }
+}
+
+#[test]
+fn each_row_becomes_a_file_on_the_mesh() {
+    let (folder, _) = folder_with_model(2);
+    folder.save("coords.txt", "0 0\n1 0\n0 1\n1 1.5\n");
+    folder.save("triangles.txt", "0 1 2\n1 3 2\n");
+    let mesh = "--coords coords.txt --triangles triangles.txt";
+    folder.run(&format!("predict m --inputs x.npy -o y.vtu --std-dev y.vtu {mesh}"));
+    folder.run("predict m --inputs x.npy -o y.npy --std-dev s.npy");
+    for (picks, matrix) in [("pressure,heat", "y.npy"), ("pressure_std_dev,heat_std_dev", "s.npy")]
+    {
+        let files =
+            StudyFiles::pair(folder.path("x.npy"), folder.path(&format!("y_{{run}}.vtu:{picks}")));
+        let study =
+            StudyFiles { purpose: Purpose::Reference, ..files }.open(&mut Vec::new()).unwrap();
+        assert_eq!(
+            study.values().read(0..2, 0..6).unwrap(),
+            read_matrix(folder.path(matrix)).unwrap()
+        );
+    }
+    folder.assert_refused(
+        "predict m --inputs x.npy -o y.vtu --mesh y_2.vtu",
+        &["y_2.vtu is an input"],
+    );
+}
+
+#[test]
+fn a_closed_pipe_ends_the_output_quietly() {
+    let (folder, _) = folder_with_model(20_000);
+    let mut command = folder.command("predict m --inputs x.npy");
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    child.stdout.take().unwrap().read_exact(&mut [0; 8]).unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert_eq!((output.status.code(), &output.stderr[..]), (Some(0), &[][..]));
+}
+
+#[test]
+fn a_closed_pipe_does_not_lose_the_other_output() {
+    let (folder, _) = folder_with_model(20_000);
+    let mut command = folder.command("predict m --inputs x.npy --std-dev s.npy");
+    let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+    child.stdout.take().unwrap().read_exact(&mut [0; 8]).unwrap();
+    assert!(child.wait().unwrap().success());
+    assert_eq!(read_matrix(folder.path("s.npy")).unwrap().nrows(), 20_000);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_leaves_the_earlier_file() {
+    let (folder, _) = folder_with_model(20_000);
+    folder.save("y.npy", "earlier");
+    folder.assert_refused("predict m --at 2,20 -o y.npy --std-dev /dev/full", &["No space left"]);
+    // A limit on file size fails a write midway, as a full disk does.
+    let script = "trap '' XFSZ; ulimit -f 16; exec \"$0\" predict m --inputs x.npy -o y.npy";
+    let mut shell = Command::new("sh");
+    shell.args(["-c", script, env!("CARGO_BIN_EXE_nirom")]).current_dir(&folder.0);
+    assert_bad_input(&shell.output().unwrap(), &["y.npy", "too large"]);
+    assert_eq!(folder.read("y.npy"), b"earlier");
+    assert_eq!(fs::read_dir(&folder.0).unwrap().count(), 3);
+}
+
+#[test]
+fn an_interruption_leaves_the_earlier_file() {
+    let (folder, _) = folder_with_model(20_000);
+    folder.save("y.npy", "earlier");
+    // Nobody drains the pipe, so the command waits with its file half written.
+    let mut command = folder.command("predict m --inputs x.npy -o y.npy --std-dev -");
+    let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+    child.stdout.as_mut().unwrap().read_exact(&mut [0; 1024]).unwrap();
+    child.kill().unwrap();
+    assert!(!child.wait().unwrap().success());
+    assert_eq!(folder.read("y.npy"), b"earlier");
+}
