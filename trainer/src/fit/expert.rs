@@ -1,13 +1,21 @@
 //! A field transform with a kernel, and how well it predicts each point.
 
 use nalgebra::DMatrix;
-use nirom_linalg::host;
+use nirom_linalg::{host, slices};
 
 use super::{
+    domain::MARGIN,
     gp::{Inverted, Kernel},
-    survey::Block,
+    survey::{Block, spread},
     transform::{Standardised, Transform},
 };
+
+/// Places in the margin at which an expert is watched.
+const OUTPOSTS: usize = 16;
+/// There, a prediction may leave the point's range by this many ranges.
+const STRAY: f64 = 1.5;
+/// Each further range counts as this much NRMSE.
+const STRAY_ERROR: f64 = 0.01;
 
 /// One way to model a point.
 #[derive(Clone, Debug)]
@@ -16,35 +24,59 @@ pub struct Expert {
     pub kernel: Kernel,
 }
 
-impl Expert {
-    /// The matrix that takes a point's values to the leave-one-out residuals of the `probes`:
-    /// those rows of P / diag(P). It needs no POD, as one kernel treats every mode alike.
-    pub fn residual_map(&self, unit: &DMatrix<f64>, probes: &[usize]) -> DMatrix<f64> {
-        let precision = Inverted::new(&self.kernel, unit).precision;
-        DMatrix::from_fn(probes.len(), unit.nrows(), |probe, run| {
-            precision[(probes[probe], run)] / precision[(probes[probe], probes[probe])]
-        })
-    }
+/// An expert's predictions as linear maps of a point's standardised values. They need no POD, as
+/// one kernel treats every mode alike.
+pub struct Judge<'a> {
+    probes: &'a [usize],
+    /// To each probe's prediction from the other runs.
+    left_out: DMatrix<f64>,
+    /// To predictions in the margin.
+    outposts: DMatrix<f64>,
 }
 
-/// Leave-one-out errors (probes × points) of a block, from an expert's residual map.
-pub fn left_out_errors(
-    map: &DMatrix<f64>,
-    probes: &[usize],
-    block: &Block,
-    standardised: &Standardised,
-) -> DMatrix<f64> {
-    let mut predicted = host::mul(map, &standardised.values);
-    for (mut column, values) in predicted.column_iter_mut().zip(standardised.values.column_iter()) {
-        column.iter_mut().zip(probes).for_each(|(r, &run)| *r = values[run] - *r);
+impl<'a> Judge<'a> {
+    /// `probes` are the runs, of those at the `unit` inputs, that are left out in turn.
+    pub fn new(kernel: &Kernel, unit: &DMatrix<f64>, probes: &'a [usize]) -> Self {
+        let inverted = Inverted::new(kernel, unit);
+        let left_out = DMatrix::from_fn(probes.len(), unit.nrows(), |probe, run| {
+            let (own, precision) = (probes[probe], &inverted.precision);
+            f64::from(own == run) - precision[(own, run)] / precision[(own, own)]
+        });
+        // Runs with about two inputs each moved past the nearer end of their range.
+        let mut outposts = unit.select_rows(&spread(unit.nrows(), OUTPOSTS));
+        for row in 0..outposts.nrows() {
+            for input in [row % unit.ncols(), (row / 2 + 1) % unit.ncols()] {
+                let u = &mut outposts[(row, input)];
+                *u = if *u < 0.5 { -MARGIN } else { 1.0 + MARGIN };
+            }
+        }
+        Self { probes, left_out, outposts: inverted.smoother(&outposts) }
     }
-    relative_errors(standardised.restore(predicted), probes, block)
+
+    /// Each point's leave-one-out NRMSE; infinite where the transform does not suit the point.
+    ///
+    /// No run tests the margin, where the exponential of an extrapolation can explode. So
+    /// straying far there counts as error.
+    pub fn errors(&self, block: &Block, standardised: &Standardised) -> Vec<f64> {
+        let predict = |map| standardised.restore(host::mul(map, &standardised.values));
+        let errors =
+            root_mean_squares(&relative_errors(predict(&self.left_out), self.probes, block));
+        let outposts = predict(&self.outposts);
+        let points = block.points.iter().zip(outposts.as_slice().chunks(outposts.nrows()));
+        let judge = |((point, outposts), error): ((&super::survey::Point, &[f64]), f64)| {
+            let middle = f64::from(point.low) + 0.5 * f64::from(point.range);
+            let excess = |y: f64| ((y - middle).abs() / point.unit() - 0.5 - STRAY).max(0.0);
+            let error = (error + STRAY_ERROR * slices::mean(outposts, excess)).min(1e30);
+            if standardised.transform.suits(point) { error } else { f64::INFINITY }
+        };
+        points.zip(errors).map(judge).collect()
+    }
 }
 
 /// Predictions for some runs, less the truth, over each point's unit.
 pub fn relative_errors(mut predicted: DMatrix<f64>, runs: &[usize], block: &Block) -> DMatrix<f64> {
-    let truths = block.values.column_iter().zip(&block.points);
-    for (mut column, (truth, point)) in predicted.column_iter_mut().zip(truths) {
+    let truths = block.values.as_slice().chunks(block.values.nrows()).zip(&block.points);
+    for (column, (truth, point)) in predicted.as_mut_slice().chunks_mut(runs.len()).zip(truths) {
         let shrink = point.unit().recip();
         column.iter_mut().zip(runs).for_each(|(y, &run)| *y = (*y - truth[run]) * shrink);
     }
@@ -53,14 +85,6 @@ pub fn relative_errors(mut predicted: DMatrix<f64>, runs: &[usize], block: &Bloc
 
 /// Each column's root mean square; infinite if it is not a number.
 pub fn root_mean_squares(errors: &DMatrix<f64>) -> Vec<f64> {
-    let rms = |squares: f64| (squares / errors.nrows() as f64).sqrt().min(f64::INFINITY);
-    errors.column_iter().map(|column| rms(column.norm_squared())).collect()
-}
-
-/// Each point's NRMSE under an expert; infinite where the transform does not suit the point.
-pub fn point_errors(errors: &DMatrix<f64>, block: &Block, transform: Transform) -> Vec<f64> {
-    let errors = root_mean_squares(errors).into_iter().zip(&block.points);
-    errors
-        .map(|(error, point)| if transform.suits(point) { error.min(1e30) } else { f64::INFINITY })
-        .collect()
+    let rms = |column| slices::mean(column, |error| error * error).sqrt().min(f64::INFINITY);
+    errors.as_slice().chunks(errors.nrows()).map(rms).collect()
 }

@@ -12,13 +12,12 @@ use super::{
     search::LIKELIHOOD_MODES,
     survey::spread,
 };
-use crate::knob;
 
 /// The fewest modes whose leave-one-out error is within a whisker of the least.
 ///
 /// A kept mode errs by its residuals, and a dropped one by all its energy.
-pub fn validated_rank(pod: &Pod, gps: &[Gp]) -> usize {
-    let residuals = gps.iter().flat_map(|gp| gp.residuals.column_iter().map(|r| r.norm_squared()));
+pub fn validated_rank(pod: &Pod, gp: &Gp) -> usize {
+    let residuals = gp.residuals.column_iter().map(|mode| mode.norm_squared());
     let mut error = pod.total;
     let by_rank = residuals.zip(&pod.energies).map(|(residual, energy)| {
         error += residual - energy;
@@ -26,7 +25,7 @@ pub fn validated_rank(pod: &Pod, gps: &[Gp]) -> usize {
     });
     let errors: Vec<f64> = by_rank.collect();
     let least = errors.iter().copied().fold(f64::INFINITY, f64::min);
-    let enough = least + knob("WHISKER", 0.002) * least.abs() + 1e-16 * pod.total;
+    let enough = least + 0.002 * least.abs() + 1e-16 * pod.total;
     errors.iter().position(|&error| error <= enough).unwrap_or(0) + 1
 }
 
@@ -44,12 +43,14 @@ pub fn refit(
     Gp::solve(kernel, &prepared.unit, targets, &prepared.device)
 }
 
-/// Splits the modes of one shared GP into groups with kernels of their own.
+/// Splits the modes of one shared GP, of one of several `regions`, into groups with kernels of
+/// their own.
 pub fn regroup(
     prepared: &Prepared,
     shared: Gp,
     coefficients: &DMatrix<f64>,
     grouping: Grouping,
+    regions: usize,
 ) -> Result<Vec<Gp>, DeviceError> {
     let runs = prepared.search_runs().len();
     let own = |modes: Range<usize>| {
@@ -62,15 +63,15 @@ pub fn regroup(
         Grouping::Auto => {}
     }
     let whole = shared.residuals.norm_squared();
-    let margin = knob("GMARGIN", 0.6) / (runs as f64).sqrt();
+    // The share of the squared error that a group must remove: more, the smaller its region's part.
+    let margin = regions as f64 / (runs as f64).sqrt();
     let (mut gps, mut kept, mut first) = (Vec::new(), 0, 0);
     while first < shared.modes() {
         // 1, 1, 2, 4, …: the leading modes differ most from each other.
-        let modes =
-            first..shared.modes().min(((knob("GROW", 2.0) * first as f64) as usize).max(first + 1));
+        let modes = first..shared.modes().min((2 * first).max(1));
         first = modes.end;
         let before = shared.residuals.columns_range(modes.clone()).norm_squared();
-        if before < 2.0 * margin * whole {
+        if before < 3.0 * margin * whole {
             continue;
         }
         let gp = own(modes.clone())?;

@@ -80,6 +80,8 @@ pub struct GpConfig {
     pub regions: Option<usize>,
 }
 
+const MOST_REGIONS: usize = 6;
+
 impl GpConfig {
     /// Checks the settings against a study.
     pub(crate) fn validate(&self, prepared: &Prepared) -> Result<(), TrainError> {
@@ -103,8 +105,7 @@ impl GpConfig {
 
     /// A rank set by hand means one POD, unless regions are asked for too.
     fn most_regions(&self) -> usize {
-        let default =
-            if self.rank == Rank::Validated { crate::knob("REGIONS", 6.0) as usize } else { 1 };
+        let default = if self.rank == Rank::Validated { MOST_REGIONS } else { 1 };
         self.regions.unwrap_or(default).clamp(1, 64)
     }
 }
@@ -138,6 +139,6 @@ impl Prepared {
     }
 
     pub fn search_runs(&self) -> Vec<usize> {
-        survey::spread(self.unit.nrows(), crate::knob("SRUNS", SEARCH_RUNS as f64) as usize)
+        survey::spread(self.unit.nrows(), SEARCH_RUNS)
     }
 }

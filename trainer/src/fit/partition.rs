@@ -2,11 +2,9 @@
 
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
-use nalgebra::DMatrix;
-
 use super::{
     Prepared,
-    expert::{Expert, left_out_errors, point_errors},
+    expert::{Expert, Judge},
     pod::Pod,
     survey::{Block, spread},
     transform::{Standardised, Transform},
@@ -42,9 +40,9 @@ impl Partition {
         let affordable = PROBE_WORK / (runs.len() * survey.points.len());
         let probes = spread(runs.len(), affordable.max(32));
         let unit = prepared.unit.select_rows(&runs);
-        let maps: Vec<_> = match experts.len() {
+        let judges: Vec<_> = match experts.len() {
             1 => Vec::new(),
-            _ => experts.iter().map(|expert| expert.residual_map(&unit, &probes)).collect(),
+            _ => experts.iter().map(|expert| Judge::new(&expert.kernel, &unit, &probes)).collect(),
         };
 
         let membership: Vec<_> = survey.points.iter().map(|_| AtomicU8::new(CONSTANT)).collect();
@@ -52,7 +50,7 @@ impl Partition {
         progress.step("Decomposing the fields", stream.blocks);
         let grams = device.grams(stream, |index| {
             let block = survey.block(index)?;
-            let winners = winners(&block, &runs, &experts, &maps, &probes);
+            let winners = winners(&block, &runs, &experts, &judges);
             for (point, &region) in block.points.iter().zip(&winners) {
                 membership[point.index as usize].store(region, Relaxed);
             }
@@ -81,28 +79,22 @@ impl Partition {
     }
 }
 
-fn winners(
-    block: &Block,
-    runs: &[usize],
-    experts: &[Expert],
-    maps: &[DMatrix<f64>],
-    probes: &[usize],
-) -> Vec<u8> {
+fn winners(block: &Block, runs: &[usize], experts: &[Expert], judges: &[Judge]) -> Vec<u8> {
     let start =
         |point: &super::survey::Point| (f64::INFINITY, if point.varies() { 0 } else { CONSTANT });
     let mut best: Vec<(f64, u8)> = block.points.iter().map(start).collect();
-    if !maps.is_empty() {
+    if !judges.is_empty() {
         let block = block.select_runs(runs);
         let mut standardised: Vec<Standardised> = Vec::new();
-        for (region, (expert, map)) in experts.iter().zip(maps).enumerate() {
+        for (region, (expert, judge)) in experts.iter().zip(judges).enumerate() {
             let transform = expert.transform;
             let known = standardised.iter().position(|other| other.transform == transform);
             let position = known.unwrap_or_else(|| {
                 standardised.push(Standardised::new(&block, transform));
                 standardised.len() - 1
             });
-            let errors = left_out_errors(map, probes, &block, &standardised[position]);
-            for (best, error) in best.iter_mut().zip(point_errors(&errors, &block, transform)) {
+            let errors = judge.errors(&block, &standardised[position]);
+            for (best, error) in best.iter_mut().zip(errors) {
                 if error < best.0 && best.1 != CONSTANT {
                     *best = (error, region as u8);
                 }

@@ -13,10 +13,13 @@ use super::{
     pod::Pod,
     search::search,
 };
-use crate::{TrainError, knob};
+use crate::TrainError;
 
 /// The most points that the search looks at.
-const SEARCH_POINTS: usize = 1024;
+const SEARCH_POINTS: usize = 512;
+
+/// With more runs than the search saw, a kernel is refitted on up to this many.
+const POLISH_RUNS: usize = 800;
 
 /// The energy share that the textbook recipe keeps.
 const CLASSIC_ENERGY: f64 = 0.9999;
@@ -38,22 +41,23 @@ pub fn finish(
     experts: Vec<Expert>,
     config: &GpConfig,
 ) -> Result<Fitted, TrainError> {
+    let regions = experts.len();
     fit_regions(prepared, experts, config.rank, |expert, pod| {
         let mut coefficients = pod.coefficients();
-        let polish = knob("POLISH", 800.0) as usize;
         let mut shared =
             Gp::solve(expert.kernel.clone(), &prepared.unit, &coefficients, &prepared.device)?;
-        if polish > 0 {
-            let polished = refit(prepared, &expert.kernel, &coefficients, Effort::QUICK, polish)?;
+        if prepared.unit.nrows() > prepared.search_runs().len() {
+            let polished =
+                refit(prepared, &expert.kernel, &coefficients, Effort::QUICK, POLISH_RUNS)?;
             if polished.residuals.norm() < shared.residuals.norm() {
                 shared = polished;
             }
         }
         if config.rank == Rank::Validated {
-            pod.truncate(validated_rank(pod, std::slice::from_ref(&shared)));
+            pod.truncate(validated_rank(pod, &shared));
             (coefficients, shared) = (pod.coefficients(), shared.select(0..pod.energies.len()));
         }
-        Ok(regroup(prepared, shared, &coefficients, config.grouping)?)
+        Ok(regroup(prepared, shared, &coefficients, config.grouping, regions)?)
     })
 }
 
@@ -69,9 +73,15 @@ pub fn classic(prepared: &Prepared, config: &GpConfig) -> Result<Fitted, TrainEr
         if config.rank == Rank::Validated { Rank::Energy(CLASSIC_ENERGY) } else { config.rank };
     let mut fitted = fit_regions(prepared, experts, rank, |_, pod| {
         let coefficients = pod.coefficients();
-        let effort = Effort { tolerance: 1e-4, least_noise: knob("CNOISE", -30.0), ..Effort::FULL };
-        let fit =
-            |mode| refit(prepared, &start, &coefficients.columns(mode, 1).into(), effort, 800);
+        let fit = |mode| {
+            refit(
+                prepared,
+                &start,
+                &coefficients.columns(mode, 1).into(),
+                Effort::FULL,
+                POLISH_RUNS,
+            )
+        };
         Ok((0..coefficients.ncols()).into_par_iter().map(fit).collect::<Result<_, _>>()?)
     })?;
     fitted.exact_variance = true;
@@ -100,7 +110,10 @@ fn fit_regions(
             pod.truncate(pod.rank_for_energy(share));
         }
         let gps = regress(&expert, &mut pod)?;
-        let residuals = gps.iter().flat_map(|gp| gp.residuals.iter().copied());
+        // The hyperparameters have seen every run, which flatters each left-out one a little.
+        let honest =
+            |gp: &Gp| &gp.residuals * (1.0 + gp.kernel.parameters() as f64 / runs as f64).min(1.5);
+        let residuals = gps.iter().flat_map(|gp| Vec::from(honest(gp).data));
         let latents =
             pod.coefficients() - DMatrix::from_iterator(runs, pod.energies.len(), residuals);
         // The kernel of the group that errs most describes the region's errors best.

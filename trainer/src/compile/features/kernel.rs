@@ -1,4 +1,4 @@
-//! A kernel's values at training runs, and the warped inputs for its trend.
+//! A kernel's values at training runs, and the warped inputs themselves.
 //!
 //! With many inputs a series needs too many terms. The process's own weights would cancel in f32,
 //! so they are refitted for the centres as rounded, with f32 round-off as the ridge.
@@ -42,12 +42,11 @@ fn runtime_shape(shape: Shape) -> (KernelShape, f64) {
 
 impl Centres {
     pub fn new(kernel: &Kernel, unit: &DMatrix<f64>) -> Self {
-        let kernel = Kernel { trends: Vec::new(), ..kernel.clone() };
         let stretch = runtime_shape(kernel.shape).1;
         let mut centres = kernel.features(unit);
         centres.g.apply(|g| *g = f64::from((*g * stretch) as f32) / stretch);
         centres.h.apply(|h| *h = f64::from(*h as f32));
-        Self { kernel, centres }
+        Self { kernel: kernel.clone(), centres }
     }
 
     pub fn count(&self) -> usize {
@@ -86,7 +85,16 @@ impl Centres {
         }
         let metric = kernel.metric().transpose() * runtime_shape(kernel.shape).1;
         let zeros = vec![0.0; metric.nrows()];
-        let first = dense(builder, metric, &zeros, Activation::Identity);
+        let mut first = dense(builder, metric, &zeros, Activation::Identity);
+        if !kernel.bends.is_empty() {
+            let (straight, ones) = (first, vec![1.0; zeros.len()]);
+            let bend =
+                dense(builder, kernel.bend_matrix().transpose(), &ones, Activation::Identity);
+            let bent = (0..ones.len() as u16)
+                .map(|k| Product([straight, bend].map(|at| at.wrapping_add(k))));
+            products.splice(..0, bent);
+            first = builder.next_register();
+        }
         builder.products(&products);
         first
     }

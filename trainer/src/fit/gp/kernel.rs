@@ -4,7 +4,7 @@ use nalgebra::DMatrix;
 use nirom_linalg::{host, kernel::Shape};
 
 /// A warped input stops changing this far outside [0, 1], short of the logarithm's pole.
-pub const WARP_REACH: f64 = 0.2;
+pub const WARP_REACH: f64 = 0.1;
 
 /// `v = ln(1 + a u) / θ` with `a = e^θ − 1`, which maps [0, 1] onto itself. A positive θ
 /// stretches the low end, up to a plain logarithm; a negative one stretches the high end.
@@ -41,11 +41,10 @@ impl Warp {
     }
 }
 
-/// `k(x, x') = shape(‖g − g'‖) (h · h') + t · t'`, on warped and centred inputs `c = v − ½`:
+/// `k(x, x') = shape(‖g − g'‖) (h · h')`, on warped and centred inputs `c = v − ½`:
 ///
-/// - `g = [e^scale ∘ c, directions · c]`
+/// - `g = [s, directions · s] ∘ (1 + bends · c)` with `s = e^scale ∘ c`
 /// - `h = exp(tilt · c) [1, e^load ∘ (c − pivot)]`
-/// - `t = e^trend ∘ c`
 ///
 /// An empty list switches its term off.
 #[derive(Clone, Debug)]
@@ -62,10 +61,10 @@ pub struct Kernel {
     /// Inputs that act as linear factors.
     pub loads: Vec<f64>,
     pub pivots: Vec<f64>,
-    /// A linear trend.
-    pub trends: Vec<f64>,
     /// Further coordinates that mix the inputs, one after another.
     pub directions: Vec<f64>,
+    /// Length scales that vary over the inputs: a slope along each input, for each coordinate.
+    pub bends: Vec<f64>,
 }
 
 /// The features of some runs, a row each.
@@ -74,7 +73,6 @@ pub struct Features {
     pub centred: DMatrix<f64>,
     pub g: DMatrix<f64>,
     pub h: DMatrix<f64>,
-    pub t: DMatrix<f64>,
 }
 
 impl Kernel {
@@ -88,13 +86,22 @@ impl Kernel {
             tilts: Vec::new(),
             loads: Vec::new(),
             pivots: Vec::new(),
-            trends: Vec::new(),
             directions: Vec::new(),
+            bends: Vec::new(),
         }
     }
 
     pub fn inputs(&self) -> usize {
         self.scales.len()
+    }
+
+    /// The number of hyperparameters.
+    pub fn parameters(&self) -> usize {
+        let Self { scales, warps, tilts, loads, pivots, directions, bends, .. } = self;
+        1 + [scales, warps, tilts, loads, pivots, directions, bends]
+            .map(Vec::len)
+            .iter()
+            .sum::<usize>()
     }
 
     pub fn warp(&self, input: usize) -> Warp {
@@ -115,10 +122,17 @@ impl Kernel {
     pub fn metric(&self) -> DMatrix<f64> {
         let d = self.inputs();
         DMatrix::from_fn(d, d + self.directions.len() / d, |j, k| match k.checked_sub(d) {
-            Some(direction) => self.directions[direction * d + j],
+            Some(direction) => self.directions[direction * d + j] * self.scales[j].exp(),
             None if j == k => self.scales[j].exp(),
             None => 0.0,
         })
+    }
+
+    /// Inputs × coordinates. Coordinates that were added later are not bent.
+    pub fn bend_matrix(&self) -> DMatrix<f64> {
+        let d = self.inputs();
+        let bend = |j: usize, k: usize| self.bends.get(k * d + j).copied().unwrap_or(0.0);
+        DMatrix::from_fn(d, d + self.directions.len() / d, bend)
     }
 
     pub fn features(&self, unit: &DMatrix<f64>) -> Features {
@@ -132,9 +146,11 @@ impl Kernel {
             let factor = c.column(j).add_scalar(-pivot).component_mul(&h.column(0)) * load.exp();
             h.set_column(j + 1, &factor);
         }
-        let mut t = c.columns(0, self.trends.len()).into_owned();
-        t.column_iter_mut().zip(&self.trends).for_each(|(mut column, s)| column *= s.exp());
-        Features { g: host::mul(&c, &self.metric()), h, t, centred: c }
+        let mut g = host::mul(&c, &self.metric());
+        if !self.bends.is_empty() {
+            g.component_mul_assign(&host::mul(&c, &self.bend_matrix()).add_scalar(1.0));
+        }
+        Features { g, h, centred: c }
     }
 
     /// `k(aᵢ, bⱼ)`, without noise.
@@ -143,9 +159,6 @@ impl Kernel {
         if self.has_factors() {
             matrix.component_mul_assign(&host::mul_tr(&a.h, &b.h));
         }
-        if !self.trends.is_empty() {
-            matrix += host::mul_tr(&a.t, &b.t);
-        }
         matrix
     }
 
@@ -153,31 +166,36 @@ impl Kernel {
         !(self.tilts.is_empty() && self.loads.is_empty())
     }
 
-    /// The chain rule: from a cost's gradient in `g`, `h` and `t` to that in each parameter.
-    pub fn backward(&self, unit: &DMatrix<f64>, at: &Features, by: &Features) -> Self {
+    /// The chain rule: from a cost's gradient in `g` and `h` to that in each parameter.
+    pub fn backward(
+        &self,
+        unit: &DMatrix<f64>,
+        at: &Features,
+        by_g: &DMatrix<f64>,
+        by_h: &DMatrix<f64>,
+    ) -> Self {
         let (c, d) = (&at.centred, self.inputs());
-        let mut by_c = host::mul_tr(&by.g, &self.metric());
+        let (metric, bends) = (self.metric(), self.bend_matrix());
+        let by_straight = by_g.component_mul(&host::mul(c, &bends).add_scalar(1.0));
+        let by_bend = by_g.component_mul(&host::mul(c, &metric));
+        let mut by_c = host::mul_tr(&by_straight, &metric) + host::mul_tr(&by_bend, &bends);
         let mut gradient = self.clone();
-        for j in 0..d {
-            gradient.scales[j] = by.g.column(j).dot(&at.g.column(j));
-        }
+        let by_metric = host::tr_mul(c, &by_straight);
+        gradient.scales = by_metric.component_mul(&metric).column_sum().data.into();
         for (index, slot) in gradient.directions.iter_mut().enumerate() {
-            *slot = by.g.column(d + index / d).dot(&c.column(index % d));
+            *slot = by_metric[d * d + index] * metric[(index % d, index % d)];
         }
-        let by_log_amplitude = by.h.component_mul(&at.h).column_sum();
+        gradient.bends.copy_from_slice(&host::tr_mul(c, &by_bend).as_slice()[..self.bends.len()]);
+        let by_log_amplitude = by_h.component_mul(&at.h).column_sum();
         for (j, &tilt) in self.tilts.iter().enumerate() {
             gradient.tilts[j] = by_log_amplitude.dot(&c.column(j));
             by_c.column_mut(j).axpy(tilt, &by_log_amplitude, 1.0);
         }
         for (j, load) in self.loads.iter().enumerate() {
-            let by_factor = by.h.column(j + 1).component_mul(&at.h.column(0)) * load.exp();
-            gradient.loads[j] = by.h.column(j + 1).dot(&at.h.column(j + 1));
+            let by_factor = by_h.column(j + 1).component_mul(&at.h.column(0)) * load.exp();
+            gradient.loads[j] = by_h.column(j + 1).dot(&at.h.column(j + 1));
             gradient.pivots[j] = -by_factor.sum();
             by_c.column_mut(j).axpy(1.0, &by_factor, 1.0);
-        }
-        for (j, trend) in self.trends.iter().enumerate() {
-            gradient.trends[j] = by.t.column(j).dot(&at.t.column(j));
-            by_c.column_mut(j).axpy(trend.exp(), &by.t.column(j), 1.0);
         }
         for (j, slot) in gradient.warps.iter_mut().enumerate() {
             let warp = self.warp(j);
@@ -191,8 +209,7 @@ impl Kernel {
 impl Features {
     /// `k(x, x)` of each run.
     pub fn variances(&self) -> Vec<f64> {
-        let variance = |run| self.h.row(run).norm_squared() + self.t.row(run).norm_squared();
-        (0..self.h.nrows()).map(variance).collect()
+        self.h.row_iter().map(|h| h.norm_squared()).collect()
     }
 }
 
@@ -207,8 +224,8 @@ impl std::fmt::Display for Kernel {
             (&self.warps, "input warps"),
             (&self.tilts, "varying amplitude"),
             (&self.loads, "linear factors"),
-            (&self.trends, "linear trend"),
             (&self.directions, "mixed inputs"),
+            (&self.bends, "varying length scales"),
         ];
         let present: Vec<&str> =
             terms.iter().filter(|term| !term.0.is_empty()).map(|term| term.1).collect();

@@ -1,16 +1,22 @@
 //! Gaussian processes: one kernel for a group of modes, and a constant mean for each.
 
+mod cost;
+mod inverted;
 mod kernel;
-mod likelihood;
 mod optimise;
+#[cfg(test)]
+mod tests;
+mod variants;
 
 use nalgebra::{DMatrix, RowDVector};
 use nirom_linalg::{Device, DeviceError, GpError, GpSystem, host};
 
 pub use self::{
+    cost::Objective,
+    inverted::{Inverted, factorise},
     kernel::{Features, Kernel, WARP_REACH, Warp},
-    likelihood::{Inverted, factorise},
     optimise::{Effort, optimise},
+    variants::{SHAPES, Term},
 };
 
 /// The posterior mean `μ + k(x)ᵀ α` of several modes.
@@ -40,9 +46,9 @@ impl Gp {
         let mut system = GpSystem {
             inputs: &centres.g,
             factors: &centres.h,
-            trend: &centres.t,
+            trend: &DMatrix::zeros(runs, 0),
             shape: kernel.shape,
-            noise: kernel.noise[0].exp() + likelihood::JITTER * prior,
+            noise: kernel.noise[0].exp() + inverted::JITTER * prior,
             targets: &targets.clone().insert_column(modes, 1.0),
         };
         let solution = loop {

@@ -5,53 +5,50 @@ use std::cell::RefCell;
 use basin::{BoxBounds, ConstraintSet, Executor, FirstOrderState, Lbfgsb};
 use nalgebra::DMatrix;
 
-use super::{kernel::Kernel, likelihood::Inverted};
+use super::{cost::Objective, kernel::Kernel};
 
-/// Bounds on one kind of parameter, and a Gaussian prior that matters when runs are few.
+/// Bounds on one kind of parameter, and a Gaussian prior around 0 that matters when runs are few.
 #[derive(Clone, Copy)]
-struct Limits {
+pub(super) struct Limits {
     bounds: [f64; 2],
-    mean: f64,
     spread: f64,
     /// The optimiser's unit step, so that the cost curves about equally in every variable.
     step: f64,
 }
 
-fn parameters(kernel: &mut Kernel) -> impl Iterator<Item = (&mut f64, Limits)> {
-    let limits = |bounds, mean, spread, step| Limits { bounds, mean, spread, step };
-    let p = crate::knob("PRIOR", 1.0);
+pub(super) fn parameters(kernel: &mut Kernel) -> impl Iterator<Item = (&mut f64, Limits)> {
+    let limits = |bounds, spread, step| Limits { bounds, spread, step };
     let kinds: [(&mut [f64], Limits); 8] = [
-        (&mut kernel.noise, limits([-30.0, 3.0], 0.0, f64::INFINITY, 4.0)),
-        (&mut kernel.scales, limits([-9.0, 6.0], 0.0, f64::INFINITY, 1.0)),
-        (&mut kernel.warps, limits(super::Warp::BOUNDS, 0.0, 2.0 * p, 2.0)),
-        (&mut kernel.tilts, limits([-8.0, 8.0], 0.0, 1.0 * p, 2.0)),
-        (&mut kernel.loads, limits([-5.0, 5.0], 0.0, 4.0 * p, 2.0)),
-        (&mut kernel.pivots, limits([-3.0, 3.0], 0.0, 1.0 * p, 0.5)),
-        (&mut kernel.trends, limits([-5.0, 7.0], 0.0, 4.0 * p, 2.0)),
-        (&mut kernel.directions, limits([-100.0, 100.0], 0.0, 2.0 * p, 0.5)),
+        (&mut kernel.noise, limits([-30.0, 3.0], f64::INFINITY, 4.0)),
+        (&mut kernel.scales, limits([-9.0, 6.0], f64::INFINITY, 1.0)),
+        (&mut kernel.warps, limits(super::Warp::BOUNDS, 2.0, 2.0)),
+        (&mut kernel.tilts, limits([-8.0, 8.0], 1.0, 2.0)),
+        (&mut kernel.loads, limits([-5.0, 5.0], 4.0, 2.0)),
+        (&mut kernel.pivots, limits([-3.0, 3.0], 1.0, 0.5)),
+        (&mut kernel.directions, limits([-100.0, 100.0], 5.0, 1.0)),
+        (&mut kernel.bends, limits([-4.0, 4.0], 0.5, 0.3)),
     ];
     kinds
         .into_iter()
         .flat_map(|(values, limits)| values.iter_mut().map(move |value| (value, limits)))
 }
 
+/// One line search may take several evaluations that gain nothing.
+const PATIENCE: usize = 7;
+
 /// How hard to look.
 #[derive(Clone, Copy, Debug)]
 pub struct Effort {
     pub evaluations: usize,
-    /// Stop when five evaluations gain less. The cost is about ln(error).
+    /// Stop when [`PATIENCE`] evaluations gain less. The cost is about ln(error).
     pub tolerance: f64,
-    /// ln of the least noise.
-    pub least_noise: f64,
-    /// The share of the cost that is the leave-one-out error, not the likelihood.
-    pub left_out: f64,
+    pub objective: Objective,
 }
 
 impl Effort {
     pub const QUICK: Self =
-        Self { evaluations: 50, tolerance: 3e-3, least_noise: -30.0, left_out: 0.0 };
-    pub const FULL: Self =
-        Self { evaluations: 150, tolerance: 1e-3, least_noise: -30.0, left_out: 0.0 };
+        Self { evaluations: 50, tolerance: 2e-3, objective: Objective::Likelihood };
+    pub const FULL: Self = Self { evaluations: 150, tolerance: 4e-4, ..Self::QUICK };
 }
 
 struct Problem<'a> {
@@ -95,27 +92,19 @@ impl basin::Gradient for Problem<'_> {
 
     fn cost_and_gradient(&self, variables: &Vec<f64>) -> Result<(f64, Vec<f64>), Enough> {
         let (lowest, best) = &mut *self.record.borrow_mut();
-        let stalled = matches!(lowest[..], [.., before, _, _, _, _, now]
-            if before - now < self.effort.tolerance * crate::knob("TOL", 1.0));
-        if stalled
-            || lowest.len() as f64 >= self.effort.evaluations as f64 * crate::knob("EVALS", 1.0)
-        {
+        let recent = lowest.last_chunk::<{ PATIENCE + 1 }>();
+        let stalled = recent.is_some_and(|[before, .., now]| before - now < self.effort.tolerance);
+        if stalled || lowest.len() >= self.effort.evaluations {
             return Err(Enough);
         }
-        crate::COUNT.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
         let mut kernel = self.start.clone();
         parameters(&mut kernel)
             .zip(variables)
             .for_each(|((value, kind), x)| *value = x * kind.step);
-        let (mut cost, mut by) = Inverted::new(&kernel, self.unit).cost(
-            &kernel,
-            self.unit,
-            self.targets,
-            self.effort.left_out,
-        );
+        let (mut cost, mut by) = self.effort.objective.cost(&kernel, self.unit, self.targets);
         let runs = self.unit.nrows() as f64;
         let with_prior = |((slope, kind), x): ((&mut f64, Limits), &f64)| {
-            let deviation = (x * kind.step - kind.mean) / kind.spread;
+            let deviation = x * kind.step / kind.spread;
             cost += deviation * deviation / (2.0 * runs);
             (*slope + deviation / (kind.spread * runs)) * kind.step
         };
@@ -140,9 +129,8 @@ pub fn optimise(
     effort: Effort,
 ) -> Kernel {
     let (mut variables, mut bounds) = (Vec::new(), [Vec::new(), Vec::new()]);
-    for (index, (value, kind)) in parameters(&mut start.clone()).enumerate() {
+    for (value, kind) in parameters(&mut start.clone()) {
         let [low, high] = kind.bounds;
-        let low = if index == 0 { effort.least_noise } else { low };
         variables.push(value.clamp(low, high) / kind.step);
         bounds[0].push(low / kind.step);
         bounds[1].push(high / kind.step);

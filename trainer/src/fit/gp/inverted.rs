@@ -1,0 +1,126 @@
+//! A kernel matrix over the training runs: its inverse, and the chain rule back through it.
+
+use nalgebra::{DMatrix, DVector};
+use nirom_linalg::{
+    host::{self, Cholesky},
+    kernel::squared_distances_to,
+};
+
+use super::kernel::{Features, Kernel};
+
+/// Noise is at least this share of the mean prior variance, or f64 could not factorise K.
+pub const JITTER: f64 = 1e-13;
+
+/// K inverted with a constant mean taken out: P = K⁻¹ − u uᵀ / (1ᵀ u), where u = K⁻¹ 1.
+///
+/// The weights of targets z are α = P z, and run i's leave-one-out residual is αᵢ / Pᵢᵢ.
+pub struct Inverted<'a> {
+    kernel: &'a Kernel,
+    unit: &'a DMatrix<f64>,
+    features: Features,
+    /// shape(r) and d shape / d(r²), in the lower triangle.
+    values: DMatrix<f64>,
+    slopes: DMatrix<f64>,
+    /// H Hᵀ, unless it is all ones.
+    factors: Option<DMatrix<f64>>,
+    /// u.
+    pub ones: DVector<f64>,
+    /// P.
+    pub precision: DMatrix<f64>,
+    /// ln det K.
+    pub log_determinant: f64,
+}
+
+impl<'a> Inverted<'a> {
+    pub fn new(kernel: &'a Kernel, unit: &'a DMatrix<f64>) -> Self {
+        let features = kernel.features(unit);
+        let runs = unit.nrows();
+        let (mut values, mut slopes) = (DMatrix::zeros(runs, runs), DMatrix::zeros(runs, runs));
+        for run in 0..runs {
+            let below = run * runs + run..(run + 1) * runs;
+            let values = &mut values.as_mut_slice()[below.clone()];
+            squared_distances_to(&features.g, run, &features.g, run, values);
+            kernel.shape.values_and_slopes(values, &mut slopes.as_mut_slice()[below]);
+        }
+        let factors = kernel.has_factors().then(|| host::mul_tr(&features.h, &features.h));
+        let product = factors.as_ref().map(|factors| times(values.clone(), factors));
+        let matrix = product.as_ref().unwrap_or(&values);
+        let cholesky =
+            factorise(matrix, kernel.noise[0].exp() + JITTER * matrix.trace() / runs as f64);
+        let mut precision = cholesky.inverse();
+        let ones = precision.row_sum_tr();
+        add_outer(&mut precision, -ones.sum().recip(), &ones);
+        let log_determinant = cholesky.log_determinant();
+        Self { kernel, unit, features, values, slopes, factors, ones, precision, log_determinant }
+    }
+
+    /// The matrix that takes the runs' values to the posterior mean at other `unit` inputs.
+    pub fn smoother(&self, unit: &DMatrix<f64>) -> DMatrix<f64> {
+        let cross = self.kernel.cross(&self.kernel.features(unit), &self.features);
+        let mut smoother = host::mul(&cross, &self.precision);
+        let mean = self.ones.transpose() / self.ones.sum();
+        smoother.row_iter_mut().for_each(|mut row| row += &mean);
+        smoother
+    }
+
+    /// A cost's gradient in each parameter, from the symmetric d cost / dK.
+    pub fn backward(self, mut by_matrix: DMatrix<f64>) -> Kernel {
+        let (at, runs, by_noise) = (&self.features, self.unit.nrows(), by_matrix.trace());
+        (0..runs).for_each(|run| by_matrix[(run, run)] += JITTER * by_noise / runs as f64);
+        let mut by_distance = times(self.slopes, &by_matrix);
+        let mut h = DMatrix::zeros(runs, at.h.ncols());
+        if let Some(factors) = &self.factors {
+            by_distance = times(by_distance, factors);
+            h = symmetric_product(&times(self.values, &by_matrix), &at.h) * 2.0;
+        }
+        // With A = d cost / d(r²): d cost / dgᵢ = 4 Σⱼ Aᵢⱼ (gᵢ − gⱼ).
+        let last = at.g.ncols();
+        let sums = symmetric_product(&by_distance, &at.g.clone().insert_column(last, 1.0));
+        let g = DMatrix::from_fn(runs, last, |i, j| {
+            4.0 * (sums[(i, last)] * at.g[(i, j)] - sums[(i, j)])
+        });
+        let mut gradient = self.kernel.backward(self.unit, at, &g, &h);
+        gradient.noise = [by_noise * self.kernel.noise[0].exp()];
+        gradient
+    }
+}
+
+/// Multiplies the lower triangle by another's, entry by entry.
+fn times(mut lower: DMatrix<f64>, by: &DMatrix<f64>) -> DMatrix<f64> {
+    let size = lower.nrows();
+    let columns = lower.as_mut_slice().chunks_mut(size).zip(by.as_slice().chunks(size));
+    for (j, (column, by)) in columns.enumerate() {
+        column[j..].iter_mut().zip(&by[j..]).for_each(|(entry, by)| *entry *= by);
+    }
+    lower
+}
+
+/// A B, for a symmetric A whose upper triangle holds zeros.
+fn symmetric_product(lower: &DMatrix<f64>, right: &DMatrix<f64>) -> DMatrix<f64> {
+    let both = host::mul(lower, right) + host::tr_mul(lower, right);
+    both.map_with_location(|i, j, sum| sum - lower[(i, i)] * right[(i, j)])
+}
+
+/// Adds `factor · v vᵀ`.
+pub fn add_outer(matrix: &mut DMatrix<f64>, factor: f64, v: &DVector<f64>) {
+    for (column, own) in matrix.as_mut_slice().chunks_mut(v.len()).zip(v) {
+        column
+            .iter_mut()
+            .zip(v.as_slice())
+            .for_each(|(entry, other)| *entry += factor * own * other);
+    }
+}
+
+/// Factorises `matrix + noise · I` from its lower triangle, with ten times the noise as often as
+/// round-off demands.
+pub fn factorise(matrix: &DMatrix<f64>, mut noise: f64) -> Cholesky {
+    loop {
+        let mut noisy = matrix.clone();
+        (0..matrix.nrows()).for_each(|run| noisy[(run, run)] += noise);
+        match Cholesky::new(noisy) {
+            Some(cholesky) => return cholesky,
+            None => noise *= 10.0,
+        }
+        assert!(noise.is_finite() && noise > 0.0, "a finite matrix is definite with enough noise");
+    }
+}

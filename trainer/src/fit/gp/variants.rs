@@ -1,0 +1,67 @@
+//! Kernels near a fitted one, for the search to start from.
+
+use nalgebra::DMatrix;
+use nirom_linalg::{host, kernel::Shape};
+
+use super::{Kernel, Objective};
+
+/// The shapes, smoothest first.
+pub const SHAPES: [Shape; 3] = [Shape::Rbf, Shape::Matern52, Shape::Matern32];
+
+/// A term that a kernel may gain.
+#[derive(Clone, Copy, Debug)]
+pub enum Term {
+    Tilts,
+    Loads,
+    /// The first, or the second, coordinate that mixes the inputs.
+    Direction(usize),
+    Bends,
+}
+
+impl Term {
+    /// In the order in which they are tried.
+    pub const ALL: [Self; 5] =
+        [Self::Tilts, Self::Loads, Self::Direction(0), Self::Direction(1), Self::Bends];
+}
+
+impl Kernel {
+    /// A smoother shape reaches further, so it needs shorter length scales for the same data.
+    pub fn reshaped(&self, shape: Shape) -> Self {
+        let roughness = |shape| SHAPES.iter().position(|&other| other == shape).unwrap_or(0) as f64;
+        let shift = 0.8 * (roughness(self.shape) - roughness(shape));
+        let mut kernel = Self { shape, noise: [self.noise[0] + 2.0], ..self.clone() };
+        kernel.scales.iter_mut().for_each(|scale| *scale += shift);
+        kernel
+    }
+
+    /// With one more term, if that can add anything. Extra noise smooths the cost at first.
+    pub fn with(&self, term: Term, unit: &DMatrix<f64>, targets: &DMatrix<f64>) -> Option<Self> {
+        let inputs = self.inputs();
+        let mut kernel = Self { noise: [self.noise[0] + 4.0], ..self.clone() };
+        match term {
+            Term::Tilts => kernel.tilts = vec![0.0; inputs],
+            Term::Loads => (kernel.loads, kernel.pivots) = (vec![0.0; inputs], vec![0.0; inputs]),
+            Term::Direction(earlier)
+                if self.directions.len() == earlier * inputs && earlier + 1 < inputs =>
+            {
+                kernel.directions.extend(self.steepest_direction(unit, targets));
+            }
+            Term::Direction(_) => return None,
+            Term::Bends => kernel.bends = vec![0.0; inputs * inputs + self.directions.len()],
+        }
+        Some(kernel)
+    }
+
+    /// A new direction w is at a saddle at zero, where the cost's gradient is H w. Tiny directions
+    /// along every axis read off H, and its lowest eigenvector is the way down.
+    fn steepest_direction(&self, unit: &DMatrix<f64>, targets: &DMatrix<f64>) -> Vec<f64> {
+        let (inputs, mut probe) = (self.inputs(), self.clone());
+        probe.directions.extend(DMatrix::from_diagonal_element(inputs, inputs, 1e-3).iter());
+        let gradient = Objective::Likelihood.cost(&probe, unit, targets).1.directions;
+        let finite = gradient[self.directions.len()..]
+            .iter()
+            .map(|&slope| if slope.is_finite() { slope } else { 0.0 });
+        let axes = host::symmetric_eigen(&DMatrix::from_iterator(inputs, inputs, finite)).1;
+        axes.column(inputs - 1).as_slice().to_vec()
+    }
+}
