@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// The share of the error that compression may add, unless a budget forces more.
-pub const ADDED_ERROR: f64 = 0.04;
+pub const ADDED_ERROR: f64 = 0.048;
 
 /// The most terms of a series, and the most kernel centres of a region.
 const MOST_TERMS: usize = 1000;

@@ -97,7 +97,7 @@ impl<'t> Planner<'t> {
         let whole = |tile| (total, Branch::Tile(Box::new(tile)));
         // Halves read about the same terms twice over, which their points have to pay for.
         if self.target.multiplicity * (node.points.indices.len() as f64)
-            < 0.5 * tile.terms.len() as f64
+            < crate::knob("PAY", 0.5) * tile.terms.len() as f64
         {
             return whole(tile);
         }
