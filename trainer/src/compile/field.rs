@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// The share of the error that compression may add, unless a budget forces more.
-pub const ADDED_ERROR: f64 = 0.048;
+pub const ADDED_ERROR: f64 = 0.049;
 
 /// The most terms of a series, and the most kernel centres of a region.
 const MOST_TERMS: usize = 1000;
@@ -44,7 +44,7 @@ impl Weighing {
         let errors: Vec<f64> = rounded.collect();
         let share = 1.0 / errors.len().max(1) as f64;
         let nrmse = (share * errors.iter().sum::<f64>()).max(1e-7);
-        Self { floor: knob("FLOOR", 0.1) * nrmse, share, nrmse }
+        Self { floor: knob("FLOOR", 0.25) * nrmse, share, nrmse }
     }
 
     /// A point's error with the floor. Adding d to an error e adds d² / 2e while d is small;

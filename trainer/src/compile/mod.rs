@@ -234,7 +234,7 @@ impl<'f> Compiler<'f> {
         let sample: Vec<_> = sample.into_iter().map(|row| levels[row]).collect();
         let targets = [bars.target(bars.points(&sample), levels.len(), self.seed)];
         // A tight budget is better spent on the field.
-        let bytes = self.config.flash.map_or(f64::INFINITY, |budget| budget as f64 / 8.0);
+        let bytes = self.config.flash.map_or(f64::INFINITY, |budget| budget as f64 / 50.0);
         let price = crate::knob("BARS", 1.0) * error_bars::ALLOWANCE
             / bytes.min(4000.0 + levels.len() as f64);
         let draft = Draft::new(builder, &targets, &self.fitted.prepared.domain, price);

@@ -7,7 +7,7 @@ use nirom_shared::layer::Activation;
 use super::{
     builder::ONE,
     layer::{Encoded, Rows},
-    precision::{COLUMN_COST, Precision, Problem, Scaling, Signal, Width, cost},
+    precision::{Precision, Problem, Scaling, Signal, Width, cost},
     target::Target,
     tree::{Halves, Node, Points},
 };
@@ -124,13 +124,13 @@ impl<'t> Planner<'t> {
             .get_or_init(|| regressors.select(&node.directions, &node.energies, target.negligible));
         let term_price = |rank: usize, width: Width| {
             price
-                * (COLUMN_COST + 0.5 * regressors.features.unit_cost() + rank as f64 * width.cost())
+                * (cost(4.0, 12.0) + 0.5 * regressors.features.unit_cost() + rank as f64 * width.cost())
         };
         let rows = target.multiplicity * node.points.indices.len() as f64;
         let most = node.energies.partition_point(|&energy| energy > price * rows);
         let likely_terms =
             selection.terms(&node.energies[..most], term_price(most, Width::Narrow)).0;
-        let coordinate_cost = cost(8.0, 9.0) + likely_terms as f64 * Width::Narrow.cost();
+        let coordinate_cost = cost(8.0, 25.0) + likely_terms as f64 * Width::Narrow.cost();
         let (decode_total, decode, activation) = self.decode(node, most + 2, coordinate_cost);
 
         let constant = usize::from(decode.scaling != Scaling::Own);
@@ -201,7 +201,7 @@ impl<'t> Planner<'t> {
                 + price * precision.cost
                 + node.energies[rank..].iter().sum::<f64>();
             match activation {
-                Activation::Exp2 => total += price * rows * cost(0.0, 20.0),
+                Activation::Exp2 => total += price * rows * cost(0.0, 30.0),
                 Activation::FixedExp2 => {
                     // The integer exponent wraps, so it must stay well inside its range.
                     let reach = |row: usize| {

@@ -9,13 +9,11 @@ use nalgebra::DMatrix;
 pub const BYTES_PER_INSTRUCTION: f64 = 0.1;
 
 /// A cost from bytes and Cortex-M4 instructions.
-pub const fn cost(bytes: f64, instructions: f64) -> f64 {
-    bytes + BYTES_PER_INSTRUCTION * instructions
+pub fn cost(bytes: f64, instructions: f64) -> f64 {
+    static B: std::sync::LazyLock<f64> = std::sync::LazyLock::new(|| crate::knob("BPI", BYTES_PER_INSTRUCTION));
+    bytes + *B * instructions
 }
 
-/// Reading one column from its register.
-pub const COLUMN_COST: f64 = cost(4.0, 10.0);
-const LAYER_COST: f64 = cost(16.0, 120.0);
 
 /// The largest rounded column value.
 const COLUMN_LIMIT: f64 = i16::MAX as f64;
@@ -31,9 +29,9 @@ pub enum Width {
 impl Width {
     pub fn cost(self) -> f64 {
         match self {
-            Self::Float => cost(4.0, 2.6),
-            Self::Wide => cost(2.0, 1.0),
-            Self::Narrow => cost(1.0, 1.5),
+            Self::Float => cost(4.0, 2.2),
+            Self::Wide => cost(2.0, 0.85),
+            Self::Narrow => cost(1.0, 1.35),
         }
     }
 
@@ -145,7 +143,7 @@ impl Precision {
                 [usize::from(scaling == Scaling::Fixed)..];
             let total = |width: &Width| energy(j) * width.loss() + price * rows * width.cost();
             let best = *allowed.iter().min_by(|a, b| total(a).total_cmp(&total(b)))?;
-            let saved = problem.drop_saves.map(|more| total(&best) + price * (COLUMN_COST + more));
+            let saved = problem.drop_saves.map(|more| total(&best) + price * (cost(4.0, 12.0) + more));
             saved.is_none_or(|saved| saved < energy(j)).then_some(best)
         });
         let mut widths: Vec<Width> = widths.collect();
@@ -155,12 +153,16 @@ impl Precision {
             Column { source, width, gain: 1.0, signal: source.map_or(Signal::ONE, |j| signals[j]) }
         };
         let columns = widths.iter().enumerate().map(column).collect();
-        let row_cost = if scaling == Scaling::Own { cost(8.0, 9.0) } else { cost(2.0, 7.0) };
-        let cost = LAYER_COST
-            + COLUMN_COST * widths.len() as f64
+        let row_cost = match scaling {
+            Scaling::Own => cost(8.0, 25.0),
+            Scaling::Shared => cost(2.0, 25.0),
+            Scaling::Fixed => cost(2.0, 7.0),
+        };
+        let total = cost(16.0, 280.0)
+            + cost(4.0, 12.0) * widths.len() as f64
             + rows * (row_cost + widths.iter().map(|width| width.cost()).sum::<f64>());
         let distortion = order.iter().skip(widths.len()).map(|&j| energy(j)).sum();
-        let mut precision = Self { columns, scaling, distortion, cost };
+        let mut precision = Self { columns, scaling, distortion, cost: total };
         precision.set_gains(problem, &powers);
         precision.distortion += precision.rounding(problem, &powers);
         precision

@@ -68,10 +68,10 @@ impl<F: FnMut(f64) -> Result<(usize, f64), TrainError>> Market<F> {
     /// The smallest model whose error is at most `limit`. If there is none, the smallest that is
     /// within `slack` times the least error.
     pub fn smallest_within(&mut self, limit: f64, slack: f64) -> Result<Outcome, TrainError> {
-        self.explore(3, |model| model.error > limit)?;
+        self.explore(4, |model| model.error > limit)?;
         let least = self.seen.iter().map(|model| model.error).fold(f64::INFINITY, f64::min);
         let limit = if least <= limit { limit } else { slack * least };
-        self.explore(3, |model| model.error > limit)?;
+        self.explore(4, |model| model.error > limit)?;
         let good = self.seen.iter().filter(|model| model.error <= limit && model.error.is_finite());
         let smallest = good.min_by_key(|model| model.bytes).copied();
         smallest.ok_or_else(|| TrainError::Compile("no form of it stays finite in f32".into()))

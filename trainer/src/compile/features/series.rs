@@ -180,7 +180,7 @@ impl Features for Series {
     }
 
     fn unit_cost(&self) -> f64 {
-        cost(4.0, 10.0)
+        cost(4.0, 13.0)
     }
 
     fn emit(&self, builder: &mut Builder, domain: &Domain, used: &[bool], _: f64) -> Vec<u16> {
