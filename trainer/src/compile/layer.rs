@@ -74,7 +74,7 @@ impl Encoded {
                 Scaling::Own => (0, 0),
                 Scaling::Shared => ((scale as f32).to_bits(), (offset as f32).to_bits()),
                 Scaling::Fixed => (
-                    (scale / FIXED_STEP).round() as u32,
+                    (FIXED_STEP / scale).log2().round() as u32,
                     ((offset + 127.0) / FIXED_STEP).round() as u32,
                 ),
             };

@@ -2,12 +2,12 @@
 
 use nalgebra::DMatrix;
 use nirom_linalg::host;
-use nirom_shared::layer::Activation;
+use nirom_shared::layer::{Activation, FIXED_SHIFTS};
 
 use super::{
     builder::ONE,
     layer::{Encoded, Rows},
-    precision::{Precision, Problem, Scaling, Signal, Width, cost},
+    precision::{FIXED_STEP, Precision, Problem, Scaling, Signal, Width, cost},
     target::Target,
     tree::{Halves, Node, Points},
 };
@@ -124,7 +124,9 @@ impl<'t> Planner<'t> {
             .get_or_init(|| regressors.select(&node.directions, &node.energies, target.negligible));
         let term_price = |rank: usize, width: Width| {
             price
-                * (cost(4.0, 12.0) + 0.5 * regressors.features.unit_cost() + rank as f64 * width.cost())
+                * (cost(4.0, 12.0)
+                    + 0.5 * regressors.features.unit_cost()
+                    + rank as f64 * width.cost())
         };
         let rows = target.multiplicity * node.points.indices.len() as f64;
         let most = node.energies.partition_point(|&energy| energy > price * rows);
@@ -212,8 +214,11 @@ impl<'t> Planner<'t> {
                             .map(|(w, x)| w.abs() * x.peak)
                             .sum::<f64>()
                     };
-                    let safe =
-                        (0..offsets.len()).all(|row| offsets[row].abs() + 2.0 * reach(row) < 120.0);
+                    let scale = precision.row_scales(&weights).first().copied().unwrap_or(0.0);
+                    let shifts = (FIXED_STEP / scale).log2() >= f64::from(*FIXED_SHIFTS.start());
+                    let safe = shifts
+                        && (0..offsets.len())
+                            .all(|row| offsets[row].abs() + 2.0 * reach(row) < 120.0);
                     total += if safe {
                         FIXED_EXP_ERROR.powi(2) * importance.iter().sum::<f64>()
                     } else {

@@ -4,16 +4,17 @@
 //! that the choice adds, and cost is bytes plus a little for each instruction.
 
 use nalgebra::DMatrix;
+use nirom_shared::layer::FIXED_SHIFTS;
 
 /// Bytes that one Cortex-M4 instruction per prediction is worth.
 pub const BYTES_PER_INSTRUCTION: f64 = 0.1;
 
 /// A cost from bytes and Cortex-M4 instructions.
 pub fn cost(bytes: f64, instructions: f64) -> f64 {
-    static B: std::sync::LazyLock<f64> = std::sync::LazyLock::new(|| crate::knob("BPI", BYTES_PER_INSTRUCTION));
+    static B: std::sync::LazyLock<f64> =
+        std::sync::LazyLock::new(|| crate::knob("BPI", BYTES_PER_INSTRUCTION));
     bytes + *B * instructions
 }
-
 
 /// The largest rounded column value.
 const COLUMN_LIMIT: f64 = i16::MAX as f64;
@@ -61,12 +62,18 @@ pub enum Scaling {
     Own,
     /// One scale for all. The offsets are a column, on the register that holds 1.
     Shared,
-    /// The same, with a scale that is a multiple of [`FIXED_STEP`] and no float columns.
+    /// The same, with a scale that is [`FIXED_STEP`] over a power of two, and no float columns.
     Fixed,
 }
 
 /// The step of the integer exponent.
 pub const FIXED_STEP: f64 = 1.0 / (1 << 23) as f64;
+
+/// The least scale of the integer exponent that is not below `scale`. The shift has an upper
+/// limit here; its lower limit is for the caller to check.
+fn fixed_scale(scale: f64) -> f64 {
+    FIXED_STEP * (scale / FIXED_STEP).log2().ceil().max(-f64::from(*FIXED_SHIFTS.end())).exp2()
+}
 
 /// What a register holds, over the valid inputs.
 #[derive(Clone, Copy, Debug)]
@@ -143,7 +150,8 @@ impl Precision {
                 [usize::from(scaling == Scaling::Fixed)..];
             let total = |width: &Width| energy(j) * width.loss() + price * rows * width.cost();
             let best = *allowed.iter().min_by(|a, b| total(a).total_cmp(&total(b)))?;
-            let saved = problem.drop_saves.map(|more| total(&best) + price * (cost(4.0, 12.0) + more));
+            let saved =
+                problem.drop_saves.map(|more| total(&best) + price * (cost(4.0, 12.0) + more));
             saved.is_none_or(|saved| saved < energy(j)).then_some(best)
         });
         let mut widths: Vec<Width> = widths.collect();
@@ -190,7 +198,7 @@ impl Precision {
         let sum = integers().map(|(j, c)| sizes[j] * c.signal.peak).sum::<f64>() / SUM_LIMIT;
         let mut scale = products.fold(sum, f64::max).max(1e-300);
         if self.scaling == Scaling::Fixed {
-            scale = (scale / FIXED_STEP).ceil() * FIXED_STEP;
+            scale = fixed_scale(scale);
         }
         let gain = |column: &Column| match column.source {
             Some(j) if column.width != Width::Float => {
@@ -241,7 +249,7 @@ impl Precision {
         match self.scaling {
             Scaling::Own => {}
             Scaling::Shared => scales.fill(largest),
-            Scaling::Fixed => scales.fill((largest / FIXED_STEP).ceil().max(1.0) * FIXED_STEP),
+            Scaling::Fixed => scales.fill(fixed_scale(largest)),
         }
         scales
     }

@@ -4,14 +4,14 @@
 //! So hard runs are likelier to be held out, and each error is weighted by one over that chance.
 
 use nalgebra::DMatrix;
-use nirom_linalg::kernel::Shape;
+use nirom_linalg::{host, kernel::Shape};
 use rand::{Rng, SeedableRng, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
 
 use super::{
     HeldOut, Prepared, Transform,
-    expert::{Expert, left_out_errors, relative_errors, root_mean_squares},
-    gp::Kernel,
+    expert::{relative_errors, root_mean_squares},
+    gp::{Inverted, Kernel},
     survey::Block,
     transform::Standardised,
 };
@@ -98,11 +98,12 @@ fn difficulties(unit: &DMatrix<f64>, block: &Block) -> Vec<f64> {
     if unit.nrows() > MOST_GRADED {
         return vec![1.0; unit.nrows()];
     }
-    let (runs, transform) = ((0..unit.nrows()).collect::<Vec<_>>(), Transform::None);
-    let expert = Expert { transform, kernel: Kernel::plain(Shape::Matern52, unit.ncols()) };
-    let (map, block) = (expert.residual_map(unit, &runs), block.thin(MOST_POINTS / 4));
-    let errors = left_out_errors(&map, &runs, &block, &Standardised::new(&block, transform));
-    errors.row_iter().map(|run| run.norm_squared()).collect()
+    let kernel = Kernel::plain(Shape::Matern52, unit.ncols());
+    let precision = Inverted::new(&kernel, unit).precision;
+    let values = Standardised::new(&block.thin(MOST_POINTS / 4), Transform::None).values;
+    let weights = host::mul(&precision, &values);
+    let error = |run: usize| weights.row(run).norm_squared() / precision[(run, run)].powi(2);
+    (0..unit.nrows()).map(error).collect()
 }
 
 /// Chances that sum to `count`: half spread evenly and half by difficulty, none above `likeliest`.
