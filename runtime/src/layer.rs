@@ -3,7 +3,7 @@
 use core::{f32::consts::LOG2_E, ops::Range};
 
 use bytemuck::{cast, try_cast_slice};
-use nirom_shared::layer::{Activation, FLOAT_BLOCK, Layer, LayerHeader, PANEL, Scaled};
+use nirom_shared::layer::{Activation, FLOAT_BLOCK, FixedScale, Layer, LayerHeader, PANEL, Scaled};
 
 use crate::{
     cpu::{Cpu, Sums},
@@ -188,7 +188,9 @@ fn activate(
     offsets: [u32; LANES],
 ) -> Lanes {
     if activation == Activation::FixedExp2 {
-        return lanes!(i => fixed_exp2(scales[i].wrapping_mul(sums[i] as u32).wrapping_add(offsets[i])));
+        let FixedScale { factor, shift } = FixedScale::from_bits(scales[0]);
+        let scaled = lanes!(i => sums[i].wrapping_mul(factor.into()).wrapping_shr(shift.into()));
+        return lanes!(i => fixed_exp2(offsets[i].wrapping_add_signed(scaled[i])));
     }
     let scaled = lanes!(i => f32::from_bits(scales[i]) * f32::from_bits(sums[i] as u32));
     let offsets = lanes!(i => f32::from_bits(offsets[i]));

@@ -4,7 +4,7 @@ use core::ops::Range;
 
 use nirom_shared::{
     Arena, Blob, ExactVariance, Product, Program, Shape, Stage, Tile, Warp,
-    layer::{Activation, Layer, PANEL},
+    layer::{Activation, FixedScale, Layer, PANEL},
 };
 
 use crate::lanes::keep_rolled;
@@ -143,7 +143,7 @@ impl Check<'_> {
         finite(bytemuck::try_cast_slice(layer.columns).ok()?)?;
         each(layer.columns, |column| usize::from(column.index()) < self.written)?;
         if activation == Activation::FixedExp2 {
-            require(header.shares_scale() && header.float_columns == 0)?;
+            require(FixedScale::from_bits(header.scale).is_valid() && header.float_columns == 0)?;
         } else {
             finite(&[header.scale, header.offset])?;
         }

@@ -42,7 +42,7 @@ pub enum Activation {
     Exp2,
     /// `offset · √max(0, scale · sum)`.
     Sqrt,
-    /// `2^(v / 2²³ − 127)` to 2e-4, for the integer `v = offset + scale · sum`.
+    /// `2^(v / 2²³ − 127)` to 2e-4, for the integer `v = offset + scale · sum`, with a [`FixedScale`].
     ///
     /// It takes no float arithmetic. Rows share a scale, and there are no float columns.
     FixedExp2,
@@ -54,6 +54,41 @@ impl Activation {
     pub fn from_code(code: u16) -> Option<Self> {
         use Activation::*;
         [Identity, Square, Silu, Exp2, Sqrt, FixedExp2].get(usize::from(code)).copied()
+    }
+}
+
+/// The scale of [`Activation::FixedExp2`]: `(sum · factor) >> shift`, with only one of the two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FixedScale {
+    /// The low half of the word.
+    pub factor: u16,
+    /// The high half.
+    pub shift: u16,
+}
+
+impl FixedScale {
+    /// The shifts other than 0 that may be used.
+    pub const SHIFTS: core::ops::RangeInclusive<u16> = 2..=16;
+
+    /// Reads [`LayerHeader::scale`].
+    #[inline(always)]
+    pub fn from_bits(bits: u32) -> Self {
+        Self { factor: bits as u16, shift: (bits >> 16) as u16 }
+    }
+
+    /// The word for [`LayerHeader::scale`].
+    pub fn to_bits(self) -> u32 {
+        u32::from(self.shift) << 16 | u32::from(self.factor)
+    }
+
+    /// Whether it is a factor alone, or an allowed shift alone.
+    #[inline]
+    pub fn is_valid(self) -> bool {
+        if self.shift == 0 {
+            self.factor > 0
+        } else {
+            self.factor == 1 && Self::SHIFTS.contains(&self.shift)
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use nirom::Blob;
 use nirom_shared::{
     Field, Header, Input, KernelShape, List, Payload, Product, Program, Shape, Span, Stage, Tile,
     Warp, checksum,
-    layer::{Activation, LayerHeader, PANEL, Scaled},
+    layer::{Activation, FixedScale, LayerHeader, PANEL, Scaled},
 };
 use rand::{Rng, SeedableRng, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
@@ -186,7 +186,11 @@ impl Writer {
         let [floats, wide, narrow] = self.columns.unwrap_or(any);
         let (wide_pairs, narrow_pairs) = (wide / 2, narrow / 2);
         let (scale, offset) = match (fixed, self.random.random()) {
-            (true, _) => (self.random.random_range(1..4), 124 << 23),
+            (true, true) => (self.random.random_range(1..4), 124 << 23),
+            (true, false) => (
+                FixedScale { factor: 1, shift: self.random.random_range(2..6) }.to_bits(),
+                124 << 23,
+            ),
             (false, true) => (2e-9_f32.to_bits(), self.unit().to_bits()),
             (false, false) => (0, 0),
         };

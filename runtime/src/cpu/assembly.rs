@@ -126,7 +126,11 @@ pub(super) mod dsp {
             pairs: pairs.as_ptr(),
             wide_end: pairs.as_ptr().wrapping_add(header.wide_pairs.into()),
             narrow_end: pairs.as_ptr_range().end,
-            scale: header.scale,
+            // A shift is the high word of a product, with a scale above every factor.
+            scale: match nirom_shared::layer::FixedScale::from_bits(header.scale).shift {
+                0 => header.scale,
+                shift => 1_u32.rotate_right(shift.into()),
+            },
             offset: header.offset,
             sag: SAG.as_ptr(),
             stride_bytes: 4 * stride,
@@ -165,6 +169,7 @@ pub(super) mod dsp {
             "push {{r4-r11, lr}}",
             "ldm r0, {{r0-r4, r6-r10}}",
             "adr r5, 6f + 1",
+            "cmp r4, #0x10000; it hs; adrhs r5, 7f + 1",
             "push {{r4-r10}}",
             "adr r5, 5f + 1",
             "2: cmp r3, r2; it ls; adrls r5, 4f + 1",
@@ -194,9 +199,12 @@ pub(super) mod dsp {
             "strips 1, 41, 51",
             ".purgem sum; .purgem sum_bytes; .purgem strips",
             //
-            "6: ldm r1!, {{r3, r12, lr}}", // offset, sag, stride; r2 is the scale
+            "7: ldm r1!, {{r3, r12, lr}}", // offset, sag, stride; r2 is the scale
+            r".irp row, r4, r5, r6, r7, r8, r9, r10, r11; smmla \row, \row, r2, r3; .endr",
+            "b 8f",
+            "6: ldm r1!, {{r3, r12, lr}}",
             r".irp row, r4, r5, r6, r7, r8, r9, r10, r11; mla \row, \row, r2, r3; .endr",
-            ".irp row, r4, r5, r6, r7, r8, r9, r10, r11",
+            "8: .irp row, r4, r5, r6, r7, r8, r9, r10, r11",
             r"ubfx r2, \row, #23 - {bits}, #{bits}; ldrh r2, [r12, r2, lsl #1]",
             r"sub \row, \row, r2, lsl #4",
             ".endr",

@@ -7,7 +7,7 @@ use nirom_shared::layer::{Activation, LayerHeader, PANEL, Scaled};
 
 use super::{
     builder::ONE,
-    precision::{FIXED_STEP, Precision, Scaling, Width},
+    precision::{FIXED_STEP, Precision, Scaling, Width, fixed_scale},
 };
 
 /// A layer's rows, rounded but not yet interleaved into panels.
@@ -73,10 +73,9 @@ impl Encoded {
             (header.scale, header.offset) = match precision.scaling {
                 Scaling::Own => (0, 0),
                 Scaling::Shared => ((scale as f32).to_bits(), (offset as f32).to_bits()),
-                Scaling::Fixed => (
-                    (FIXED_STEP / scale).log2().round() as u32,
-                    ((offset + 127.0) / FIXED_STEP).round() as u32,
-                ),
+                Scaling::Fixed => {
+                    (fixed_scale(scale).0.to_bits(), ((offset + 127.0) / FIXED_STEP).round() as u32)
+                }
             };
         }
 

@@ -2,12 +2,12 @@
 
 use nalgebra::DMatrix;
 use nirom_linalg::host;
-use nirom_shared::layer::{Activation, FIXED_SHIFTS};
+use nirom_shared::layer::Activation;
 
 use super::{
     builder::ONE,
     layer::{Encoded, Rows},
-    precision::{FIXED_STEP, Precision, Problem, Scaling, Signal, Width, cost},
+    precision::{Precision, Problem, Scaling, Signal, Width, cost},
     target::Target,
     tree::{Halves, Node, Points},
 };
@@ -124,7 +124,7 @@ impl<'t> Planner<'t> {
             .get_or_init(|| regressors.select(&node.directions, &node.energies, target.negligible));
         let term_price = |rank: usize, width: Width| {
             price
-                * (cost(4.0, 12.0)
+                * (cost(4.0, 12.0 + crate::knob("FRONT", 0.0) * (12.0 + 1.3 * rank as f64))
                     + 0.5 * regressors.features.unit_cost()
                     + rank as f64 * width.cost())
         };
@@ -132,7 +132,9 @@ impl<'t> Planner<'t> {
         let most = node.energies.partition_point(|&energy| energy > price * rows);
         let likely_terms =
             selection.terms(&node.energies[..most], term_price(most, Width::Narrow)).0;
-        let coordinate_cost = cost(8.0, 25.0) + likely_terms as f64 * Width::Narrow.cost();
+        let coordinate_cost = cost(8.0, 25.0)
+            + likely_terms as f64
+                * (Width::Narrow.cost() + cost(0.0, 1.3 * crate::knob("FRONT", 0.0)));
         let (decode_total, decode, activation) = self.decode(node, most + 2, coordinate_cost);
 
         let constant = usize::from(decode.scaling != Scaling::Own);
@@ -153,7 +155,19 @@ impl<'t> Planner<'t> {
                 drop_saves: None,
             };
             let precision = Precision::choose(&problem, price);
-            (left + precision.distortion + price * precision.cost, weights, precision)
+            (
+                left + precision.total(price)
+                    + price
+                        * cost(
+                            0.0,
+                            crate::knob("FRONT", 0.0)
+                                * (600.0
+                                    + 25.0 * rank as f64
+                                    + terms as f64 * (12.0 + 1.3 * rank as f64)),
+                        ),
+                weights,
+                precision,
+            )
         };
         // What a further term costs depends on the width that it gets.
         let mut best = mix(Width::Narrow);
@@ -179,7 +193,7 @@ impl<'t> Planner<'t> {
         let rank = most.min(node.energies.len());
         let peaks = node.peaks.get_or_init(|| {
             let coordinates = host::mul(&target.whitening.values, &node.directions);
-            coordinates.column_iter().map(|column| 2.0 * column.amax()).collect()
+            coordinates.column_iter().map(|column| 1.3 * column.amax()).collect()
         });
         let Points { offsets, importance, .. } = &node.points;
         let rows = target.multiplicity * offsets.len() as f64;
@@ -214,11 +228,8 @@ impl<'t> Planner<'t> {
                             .map(|(w, x)| w.abs() * x.peak)
                             .sum::<f64>()
                     };
-                    let scale = precision.row_scales(&weights).first().copied().unwrap_or(0.0);
-                    let shifts = (FIXED_STEP / scale).log2() >= f64::from(*FIXED_SHIFTS.start());
-                    let safe = shifts
-                        && (0..offsets.len())
-                            .all(|row| offsets[row].abs() + 2.0 * reach(row) < 120.0);
+                    let safe =
+                        (0..offsets.len()).all(|row| offsets[row].abs() + 2.0 * reach(row) < 120.0);
                     total += if safe {
                         FIXED_EXP_ERROR.powi(2) * importance.iter().sum::<f64>()
                     } else {
@@ -226,6 +237,19 @@ impl<'t> Planner<'t> {
                     };
                 }
                 _ => {}
+            }
+            if crate::knob("TRACE", 0.0) > 1.0 {
+                let n = |w| precision.columns.iter().filter(|c| c.width == w).count();
+                eprintln!(
+                    "      rows {rows} {scaling:?} {}/{}/{} D {:.0} cost {:.0} total {:.0} scale {:.1e}",
+                    n(Width::Float),
+                    n(Width::Wide),
+                    n(Width::Narrow),
+                    precision.distortion / price,
+                    precision.cost,
+                    total / price,
+                    precision.row_scales(&weights)[0]
+                );
             }
             (total, precision, activation)
         };
@@ -247,7 +271,7 @@ impl<'t> Planner<'t> {
 }
 
 /// The root mean square error of the integer exponential, in its exponent.
-const FIXED_EXP_ERROR: f64 = 7e-5;
+const FIXED_EXP_ERROR: f64 = 6e-5;
 
 /// A layer's weights and offsets. Under a shared scale, the offsets become the first column.
 fn columns(scaling: Scaling, basis: DMatrix<f64>, offsets: &[f64]) -> (DMatrix<f64>, Vec<f64>) {

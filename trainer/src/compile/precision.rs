@@ -4,7 +4,7 @@
 //! that the choice adds, and cost is bytes plus a little for each instruction.
 
 use nalgebra::DMatrix;
-use nirom_shared::layer::FIXED_SHIFTS;
+use nirom_shared::layer::FixedScale;
 
 /// Bytes that one Cortex-M4 instruction per prediction is worth.
 pub const BYTES_PER_INSTRUCTION: f64 = 0.1;
@@ -62,17 +62,22 @@ pub enum Scaling {
     Own,
     /// One scale for all. The offsets are a column, on the register that holds 1.
     Shared,
-    /// The same, with a scale that is [`FIXED_STEP`] over a power of two, and no float columns.
+    /// The same, with a [`FixedScale`] and no float columns.
     Fixed,
 }
 
 /// The step of the integer exponent.
 pub const FIXED_STEP: f64 = 1.0 / (1 << 23) as f64;
 
-/// The least scale of the integer exponent that is not below `scale`. The shift has an upper
-/// limit here; its lower limit is for the caller to check.
-fn fixed_scale(scale: f64) -> f64 {
-    FIXED_STEP * (scale / FIXED_STEP).log2().ceil().max(-f64::from(*FIXED_SHIFTS.end())).exp2()
+/// The finest scale of the integer exponent that is not below `scale`, and its value.
+pub fn fixed_scale(scale: f64) -> (FixedScale, f64) {
+    let steps = scale / FIXED_STEP;
+    let shift = (-steps.log2().ceil() as u16).min(*FixedScale::SHIFTS.end());
+    let fixed = match FixedScale::SHIFTS.contains(&shift) {
+        true => FixedScale { factor: 1, shift },
+        false => FixedScale { factor: steps.ceil() as u16, shift: 0 },
+    };
+    (fixed, FIXED_STEP * f64::from(fixed.factor) / f64::from(1 << fixed.shift))
 }
 
 /// What a register holds, over the valid inputs.
@@ -102,6 +107,12 @@ pub struct Problem<'a> {
     pub multiplicity: f64,
     /// What else dropping a column saves; `None` if the columns are correlated and must stay.
     pub drop_saves: Option<f64>,
+}
+
+impl Problem<'_> {
+    fn stored_rows(&self) -> f64 {
+        self.weights.nrows().next_multiple_of(2) as f64 * self.multiplicity
+    }
 }
 
 /// One stored column.
@@ -136,7 +147,7 @@ impl Precision {
     /// The cheapest way to store a matrix, at `price` distortion for a byte.
     pub fn choose(problem: &Problem, price: f64) -> Self {
         let Problem { weights, signals, importance, scaling, .. } = *problem;
-        let rows = weights.nrows().next_multiple_of(2) as f64 * problem.multiplicity;
+        let rows = problem.stored_rows();
         // Σᵢ ρᵢ Aᵢⱼ², and the distortion of dropping the column.
         let powers: Vec<f64> = (weights.column_iter())
             .map(|column| column.iter().zip(importance).map(|(a, rho)| rho * a * a).sum())
@@ -155,6 +166,35 @@ impl Precision {
             saved.is_none_or(|saved| saved < energy(j)).then_some(best)
         });
         let mut widths: Vec<Width> = widths.collect();
+        let mut best = Self::with_widths(problem, &powers, &order, widths.clone());
+
+        // Columns and rows share their scales, so one coarse column can cost the others bits too.
+        while let Some(first) = widths.iter().position(|&width| width == Width::Narrow) {
+            let end = widths.len().min(first + 2 + first / 4);
+            widths[first..end].fill(Width::Wide);
+            let finer = Self::with_widths(problem, &powers, &order, widths.clone());
+            if finer.total(price) >= best.total(price) {
+                break;
+            }
+            best = finer;
+        }
+        best
+    }
+
+    pub fn total(&self, price: f64) -> f64 {
+        self.distortion + price * self.cost
+    }
+
+    /// The first columns of `order` at these widths, and the rest dropped.
+    fn with_widths(
+        problem: &Problem,
+        powers: &[f64],
+        order: &[usize],
+        mut widths: Vec<Width>,
+    ) -> Self {
+        let Problem { signals, scaling, .. } = *problem;
+        let rows = problem.stored_rows();
+        let energy = |j: usize| powers[j] * signals[j].spread.powi(2);
         complete_pairs(&mut widths);
         let column = |(place, &width): (usize, &Width)| {
             let source = order.get(place).copied();
@@ -171,8 +211,8 @@ impl Precision {
             + rows * (row_cost + widths.iter().map(|width| width.cost()).sum::<f64>());
         let distortion = order.iter().skip(widths.len()).map(|&j| energy(j)).sum();
         let mut precision = Self { columns, scaling, distortion, cost: total };
-        precision.set_gains(problem, &powers);
-        precision.distortion += precision.rounding(problem, &powers);
+        precision.set_gains(problem, powers);
+        precision.distortion += precision.rounding(problem, powers);
         precision
     }
 
@@ -195,10 +235,15 @@ impl Precision {
         };
         let products =
             integers().map(|(j, c)| sizes[j] * c.signal.peak / (limit(c) * COLUMN_LIMIT));
-        let sum = integers().map(|(j, c)| sizes[j] * c.signal.peak).sum::<f64>() / SUM_LIMIT;
+        let sum = match self.scaling {
+            Scaling::Own => {
+                integers().map(|(j, c)| sizes[j] * c.signal.peak).sum::<f64>() / SUM_LIMIT
+            }
+            _ => self.least_for_sums(problem.weights).into_iter().fold(0.0, f64::max),
+        };
         let mut scale = products.fold(sum, f64::max).max(1e-300);
         if self.scaling == Scaling::Fixed {
-            scale = fixed_scale(scale);
+            scale = fixed_scale(scale).1;
         }
         let gain = |column: &Column| match column.source {
             Some(j) if column.width != Width::Float => {
@@ -230,33 +275,38 @@ impl Precision {
         self.columns.iter().filter(|column| column.width != Width::Float)
     }
 
+    /// The finest scale of each row at which its sum fits, with every column at its peak at once.
+    fn least_for_sums(&self, weights: &DMatrix<f64>) -> Vec<f64> {
+        let mut sums = vec![0.0; weights.nrows()];
+        for (source, column) in self.integers().filter_map(|column| Some((column.source?, column)))
+        {
+            let rows = sums.iter_mut().zip(weights.column(source).data.into_slice());
+            rows.for_each(|(sum, weight)| *sum += weight.abs() * (column.signal.peak / SUM_LIMIT));
+        }
+        sums
+    }
+
     /// The finest scale of each row at which its integer weights and their sum fit.
     pub fn row_scales(&self, weights: &DMatrix<f64>) -> Vec<f64> {
-        let (mut scales, mut sums) = (vec![0.0; weights.nrows()], vec![0.0; weights.nrows()]);
-        for column in self.integers() {
-            let Some(source) = column.source else { continue };
+        let mut scales = self.least_for_sums(weights);
+        for (source, column) in self.integers().filter_map(|column| Some((column.source?, column)))
+        {
             let per_weight = (column.gain * column.width.limit()).recip();
-            let per_sum = column.signal.peak / SUM_LIMIT;
-            for ((scale, sum), weight) in
-                scales.iter_mut().zip(&mut sums).zip(&weights.column(source))
-            {
-                *scale = (weight.abs() * per_weight).max(*scale);
-                *sum += weight.abs() * per_sum;
-            }
+            let rows = scales.iter_mut().zip(weights.column(source).data.into_slice());
+            rows.for_each(|(scale, weight)| *scale = (weight.abs() * per_weight).max(*scale));
         }
-        scales.iter_mut().zip(sums).for_each(|(scale, sum)| *scale = scale.max(sum));
         let largest = scales.iter().copied().fold(0.0, f64::max);
         match self.scaling {
             Scaling::Own => {}
             Scaling::Shared => scales.fill(largest),
-            Scaling::Fixed => scales.fill(fixed_scale(largest)),
+            Scaling::Fixed => scales.fill(fixed_scale(largest).1),
         }
         scales
     }
 }
 
 /// A row's integer sum stays under this, which leaves room for rounding and for unseen peaks.
-const SUM_LIMIT: f64 = 0.7 * i32::MAX as f64;
+const SUM_LIMIT: f64 = 0.9 * i32::MAX as f64;
 
 /// Integer columns are stored in pairs: an odd one takes the next column with it.
 fn complete_pairs(widths: &mut Vec<Width>) {
