@@ -112,14 +112,6 @@ impl Check {
             (0..self.points.len()).map(|place| deviation(0, TYPICAL, place)).collect();
         let inside = self.mean(|place| self.errors[place].hypot(deviations[place]));
         let margin = self.mean(|place| deviation(1, MARGINAL, place)) / MARGIN_ALLOWANCE;
-        if crate::knob("TRACE", 0.0) > 0.0 {
-            eprintln!(
-                "    inside {:.4} margin {:.3} bytes {}",
-                inside / self.fitted_nrmse(),
-                margin / self.fitted_nrmse(),
-                blob.bytes().len()
-            );
-        }
         let nrmse = if (inside + margin).is_finite() { inside.max(margin) } else { f64::INFINITY };
         Ok(Measured { nrmse, deviations })
     }

@@ -12,13 +12,10 @@ use super::{
     target::{Target, Teacher},
     tree::Points,
 };
-use crate::{
-    fit::{
-        Decoder, Fitted, Region, Transform,
-        gp::{self, Kernel, factorise},
-        survey::spread,
-    },
-    knob,
+use crate::fit::{
+    Decoder, Fitted, Region, Transform,
+    gp::{self, Kernel, factorise},
+    survey::spread,
 };
 
 /// The most runs that shape the spread.
@@ -27,6 +24,14 @@ const MOST_RUNS: usize = 400;
 /// The mean square error, in octaves, that storing the error bars may add to that of their best fit.
 pub const ALLOWANCE: f64 = 0.02;
 
+/// Truncation and rounding err at the runs too: this share of a typical new run's variance.
+const FLOOR: f64 = 0.3;
+
+/// The level that keeps an error that is the same at all inputs covered where the spread is low.
+pub fn level_for(deviation: f64) -> f64 {
+    deviation / (1.3 * FLOOR).sqrt()
+}
+
 /// A region's relative deviation: near 1 at a typical new run.
 struct Spread {
     kernel: Kernel,
@@ -34,6 +39,8 @@ struct Spread {
     cholesky: Cholesky,
     /// The median variance of a left-out run.
     typical: f64,
+    /// The most relative deviation. Far beyond any that was tested, its size is a guess.
+    ceiling: f64,
     /// At each training run, had it been left out.
     left_out: Vec<f64>,
 }
@@ -47,12 +54,20 @@ impl Spread {
         let least = 1e-11 * matrix.trace() / runs.len() as f64;
         let cholesky = factorise(&matrix, kernel.noise[0].exp().max(least));
         let mut own: Vec<f64> = cholesky.inverse().diagonal().iter().map(|p| p.recip()).collect();
-        let mut spread = Self { kernel, centres, cholesky, typical: 1.0, left_out: Vec::new() };
+        let mut spread = Self {
+            kernel,
+            centres,
+            cholesky,
+            typical: 1.0,
+            ceiling: f64::INFINITY,
+            left_out: Vec::new(),
+        };
         let mut variances = spread.variances(unit);
         runs.iter().zip(&own).for_each(|(&run, &own)| variances[run] = own);
         own.sort_by(f64::total_cmp);
         spread.typical = own[own.len() / 2];
         spread.left_out = variances.into_iter().map(|variance| spread.relative(variance)).collect();
+        spread.ceiling = 2.0 * spread.left_out.iter().copied().fold(1.0, f64::max);
         spread
     }
 
@@ -65,9 +80,8 @@ impl Spread {
             .collect()
     }
 
-    /// Truncation and rounding err at the runs too, which sets a floor.
     fn relative(&self, variance: f64) -> f64 {
-        (variance / self.typical + knob("SFLOOR", 0.3)).sqrt()
+        (variance / self.typical + FLOOR).sqrt().min(self.ceiling)
     }
 }
 
@@ -103,7 +117,7 @@ impl<'f> ErrorBars<'f> {
             probes = probes.min(decoder.probes.len());
         }
         // Every choice in the fit favoured these same runs, the more so the fewer they are.
-        let optimism = 1.0 + knob("OPTIMISM", 1.5) / (probes as f64).sqrt();
+        let optimism = 1.0 + 1.0 / (probes as f64).sqrt();
         bars.factor = optimism * weighted_quantile(scores, 0.95) / 1.96;
         bars
     }
@@ -176,7 +190,7 @@ fn dip_kernel(kernel: &Kernel, runs: &DMatrix<f64>) -> Kernel {
     squared.fill_diagonal(f64::INFINITY);
     let gap =
         weighted_quantile(squared.column_iter().map(|to| (to.min().sqrt(), 1)).collect(), 0.5);
-    dip.scales.iter_mut().for_each(|scale| *scale -= (knob("DIP", 0.7) * gap.max(1e-6)).ln());
+    dip.scales.iter_mut().for_each(|scale| *scale -= (0.7 * gap.max(1e-6)).ln());
     dip
 }
 

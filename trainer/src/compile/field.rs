@@ -11,10 +11,7 @@ use super::{
     target::{Target, Teacher},
     tree::Points,
 };
-use crate::{
-    fit::{Decoder, Fitted, Region, Regression, Transform, survey::spread},
-    knob,
-};
+use crate::fit::{Decoder, Fitted, Region, Regression, Transform, survey::spread};
 
 /// The share of the error that compression may add, unless a budget forces more.
 pub const ADDED_ERROR: f64 = 0.049;
@@ -44,7 +41,7 @@ impl Weighing {
         let errors: Vec<f64> = rounded.collect();
         let share = 1.0 / errors.len().max(1) as f64;
         let nrmse = (share * errors.iter().sum::<f64>()).max(1e-7);
-        Self { floor: knob("FLOOR", 0.25) * nrmse, share, nrmse }
+        Self { floor: 0.25 * nrmse, share, nrmse }
     }
 
     /// A point's error with the floor. Adding d to an error e adds d² / 2e while d is small;
@@ -106,17 +103,9 @@ pub fn targets(
             allowance,
         };
         let target = Target::new(teacher, |design: &Design, coordinates: &DMatrix<f64>| {
-            let tolerance = knob("STOL", 0.15) * allowance;
+            let tolerance = 0.15 * allowance;
             let (series, left) =
                 Series::grow(&region.kernel, design, coordinates, tolerance, most_terms);
-            if knob("TRACE", 0.0) > 0.0 {
-                eprintln!(
-                    "  series {} left {:.3} coords {}",
-                    series.count(),
-                    left / allowance,
-                    coordinates.ncols()
-                );
-            }
             let enough = left <= tolerance && series.count() <= unit.nrows();
             let mut choices: Vec<Box<dyn Features>> = vec![Box::new(series)];
             if !enough {

@@ -216,7 +216,10 @@ impl<'f> Compiler<'f> {
                     Some(place) => measured.deviations[place],
                     None => (squares * self.weighing.floored(error) / self.weighing.nrmse).sqrt(),
                 };
-                levels.push((point.index, level.hypot(deviation) * point.unit()));
+                levels.push((
+                    point.index,
+                    level.hypot(error_bars::level_for(deviation)) * point.unit(),
+                ));
             }
         }
         levels.sort_unstable_by_key(|(index, _)| *index);
@@ -235,8 +238,7 @@ impl<'f> Compiler<'f> {
         let targets = [bars.target(bars.points(&sample), levels.len(), self.seed)];
         // A tight budget is better spent on the field.
         let bytes = self.config.flash.map_or(f64::INFINITY, |budget| budget as f64 / 50.0);
-        let price = crate::knob("BARS", 1.0) * error_bars::ALLOWANCE
-            / bytes.min(4000.0 + levels.len() as f64);
+        let price = 1.5 * error_bars::ALLOWANCE / bytes.min(4000.0 + levels.len() as f64);
         let draft = Draft::new(builder, &targets, &self.fitted.prepared.domain, price);
         let rows = match targets[0].complete {
             true => draft.sample_rows(|index| index).0,

@@ -7,11 +7,14 @@ use nirom_shared::layer::Activation;
 use super::{
     builder::ONE,
     layer::{Encoded, Rows},
-    precision::{Precision, Problem, Scaling, Signal, Width, cost},
+    precision::{COLUMN_COST, Precision, Problem, Scaling, Signal, Width, cost},
     target::Target,
     tree::{Halves, Node, Points},
 };
 use crate::fit::Transform;
+
+/// A tile's own set-up is paid again for each chunk, and slows the search for every chosen point.
+const TILE_COST: f64 = cost(16.0, 2400.0);
 
 /// A cluster as one tile.
 pub struct Tile<'t> {
@@ -97,7 +100,7 @@ impl<'t> Planner<'t> {
         let whole = |tile| (total, Branch::Tile(Box::new(tile)));
         // Halves read about the same terms twice over, which their points have to pay for.
         if self.target.multiplicity * (node.points.indices.len() as f64)
-            < crate::knob("PAY", 0.5) * tile.terms.len() as f64
+            < 0.5 * tile.terms.len() as f64
         {
             return whole(tile);
         }
@@ -106,7 +109,7 @@ impl<'t> Planner<'t> {
         };
         let [first, second] = halves.nodes.each_ref().map(|half| self.tile(half));
         // A split that only just loses may still open the way to better ones.
-        if first.0 + second.0 > crate::knob("HOPE", 1.02) * total {
+        if first.0 + second.0 > 1.02 * total {
             return whole(tile);
         }
         let first = self.branch(&halves.nodes[0], Some(first));
@@ -124,17 +127,13 @@ impl<'t> Planner<'t> {
             .get_or_init(|| regressors.select(&node.directions, &node.energies, target.negligible));
         let term_price = |rank: usize, width: Width| {
             price
-                * (cost(4.0, 12.0 + crate::knob("FRONT", 0.0) * (12.0 + 1.3 * rank as f64))
-                    + 0.5 * regressors.features.unit_cost()
-                    + rank as f64 * width.cost())
+                * (COLUMN_COST + 0.5 * regressors.features.unit_cost() + rank as f64 * width.cost())
         };
         let rows = target.multiplicity * node.points.indices.len() as f64;
         let most = node.energies.partition_point(|&energy| energy > price * rows);
         let likely_terms =
             selection.terms(&node.energies[..most], term_price(most, Width::Narrow)).0;
-        let coordinate_cost = cost(8.0, 25.0)
-            + likely_terms as f64
-                * (Width::Narrow.cost() + cost(0.0, 1.3 * crate::knob("FRONT", 0.0)));
+        let coordinate_cost = cost(8.0, 25.0) + likely_terms as f64 * Width::Narrow.cost();
         let (decode_total, decode, activation) = self.decode(node, most + 2, coordinate_cost);
 
         let constant = usize::from(decode.scaling != Scaling::Own);
@@ -155,19 +154,7 @@ impl<'t> Planner<'t> {
                 drop_saves: None,
             };
             let precision = Precision::choose(&problem, price);
-            (
-                left + precision.total(price)
-                    + price
-                        * cost(
-                            0.0,
-                            crate::knob("FRONT", 0.0)
-                                * (600.0
-                                    + 25.0 * rank as f64
-                                    + terms as f64 * (12.0 + 1.3 * rank as f64)),
-                        ),
-                weights,
-                precision,
-            )
+            (left + precision.total(price), weights, precision)
         };
         // What a further term costs depends on the width that it gets.
         let mut best = mix(Width::Narrow);
@@ -178,7 +165,7 @@ impl<'t> Planner<'t> {
         }
         let (mix_total, mix_weights, mix) = best;
         let terms = selection.order[..mix_weights.ncols()].to_vec();
-        let total = node.remainder + decode_total + mix_total + price * cost(16.0, 60.0);
+        let total = node.remainder + decode_total + mix_total + price * TILE_COST;
         (total, Tile { node, terms, mix_weights, mix, decode, activation })
     }
 
@@ -237,19 +224,6 @@ impl<'t> Planner<'t> {
                     };
                 }
                 _ => {}
-            }
-            if crate::knob("TRACE", 0.0) > 1.0 {
-                let n = |w| precision.columns.iter().filter(|c| c.width == w).count();
-                eprintln!(
-                    "      rows {rows} {scaling:?} {}/{}/{} D {:.0} cost {:.0} total {:.0} scale {:.1e}",
-                    n(Width::Float),
-                    n(Width::Wide),
-                    n(Width::Narrow),
-                    precision.distortion / price,
-                    precision.cost,
-                    total / price,
-                    precision.row_scales(&weights)[0]
-                );
             }
             (total, precision, activation)
         };

@@ -7,14 +7,16 @@ use nalgebra::DMatrix;
 use nirom_shared::layer::FixedScale;
 
 /// Bytes that one Cortex-M4 instruction per prediction is worth.
-pub const BYTES_PER_INSTRUCTION: f64 = 0.1;
+const BYTES_PER_INSTRUCTION: f64 = 0.3;
 
 /// A cost from bytes and Cortex-M4 instructions.
-pub fn cost(bytes: f64, instructions: f64) -> f64 {
-    static B: std::sync::LazyLock<f64> =
-        std::sync::LazyLock::new(|| crate::knob("BPI", BYTES_PER_INSTRUCTION));
-    bytes + *B * instructions
+pub const fn cost(bytes: f64, instructions: f64) -> f64 {
+    bytes + BYTES_PER_INSTRUCTION * instructions
 }
+
+/// Reading one column from its register.
+pub const COLUMN_COST: f64 = cost(4.0, 12.0);
+const LAYER_COST: f64 = cost(16.0, 280.0);
 
 /// The largest rounded column value.
 const COLUMN_LIMIT: f64 = i16::MAX as f64;
@@ -161,8 +163,7 @@ impl Precision {
                 [usize::from(scaling == Scaling::Fixed)..];
             let total = |width: &Width| energy(j) * width.loss() + price * rows * width.cost();
             let best = *allowed.iter().min_by(|a, b| total(a).total_cmp(&total(b)))?;
-            let saved =
-                problem.drop_saves.map(|more| total(&best) + price * (cost(4.0, 12.0) + more));
+            let saved = problem.drop_saves.map(|more| total(&best) + price * (COLUMN_COST + more));
             saved.is_none_or(|saved| saved < energy(j)).then_some(best)
         });
         let mut widths: Vec<Width> = widths.collect();
@@ -206,8 +207,8 @@ impl Precision {
             Scaling::Shared => cost(2.0, 25.0),
             Scaling::Fixed => cost(2.0, 7.0),
         };
-        let total = cost(16.0, 280.0)
-            + cost(4.0, 12.0) * widths.len() as f64
+        let total = LAYER_COST
+            + COLUMN_COST * widths.len() as f64
             + rows * (row_cost + widths.iter().map(|width| width.cost()).sum::<f64>());
         let distortion = order.iter().skip(widths.len()).map(|&j| energy(j)).sum();
         let mut precision = Self { columns, scaling, distortion, cost: total };

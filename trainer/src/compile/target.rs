@@ -105,7 +105,7 @@ impl Target {
             multiplicity: points as f64 / sampled as f64,
             complete: points == sampled,
             negligible,
-            grain: allowance / (crate::knob("GRAIN", 1.0) * sampled as f64),
+            grain: allowance / (1.0 * sampled as f64),
         }
     }
 }

@@ -109,7 +109,7 @@ impl Node {
         order.sort_by(|&a, &b| angle(a).total_cmp(&angle(b)));
         let mut sides = [order[..count / 2].to_vec(), order[count / 2..].to_vec()];
         let mut found = None;
-        for _ in 0..crate::knob("EM", 6.0) as usize {
+        for _ in 0..6.0 as usize {
             let shapes = sides.each_ref().map(|side| {
                 let covariance = host::row_gram(&weighted.select_columns(side)) / side.len() as f64;
                 factorise(&covariance, floor + 1e-14 * covariance.trace())

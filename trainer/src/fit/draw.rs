@@ -107,7 +107,7 @@ impl<'a> Draw<'a> {
         let inner = count - edges.nrows();
         let mut unit = self.typical(inner).resize_vertically(count, 0.0);
         unit.rows_mut(inner, edges.nrows()).copy_from(&edges);
-        let light = crate::knob("EDGE", 0.01);
+        let light = 0.01;
         let total = inner as f64 + light * edges.nrows() as f64;
         let roots = (0..count).map(|row| (if row < inner { 1.0 } else { light } / total).sqrt());
         Design { unit, roots: roots.collect() }

@@ -27,7 +27,7 @@ use crate::{
 };
 
 /// A unit's scale and offset, and its SiLU.
-const UNIT_COST: f64 = 12.5;
+const UNIT_COST: f64 = cost(8.0, 45.0);
 
 /// The hidden layers of a network, with what errors in them cost.
 pub struct Hidden {
