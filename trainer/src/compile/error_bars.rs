@@ -29,7 +29,7 @@ const FLOOR: f64 = 0.3;
 
 /// The level that keeps an error that is the same at all inputs covered where the spread is low.
 pub fn level_for(deviation: f64) -> f64 {
-    deviation / (1.3 * FLOOR).sqrt()
+    deviation / (1.6 * FLOOR).sqrt()
 }
 
 /// A region's relative deviation: near 1 at a typical new run.
@@ -103,7 +103,7 @@ impl<'f> ErrorBars<'f> {
         let main = (0..decoders.len()).max_by(|a, b| error(a).total_cmp(&error(b))).unwrap_or(0);
         let mut bars = Self { fitted, spreads: spreads.collect(), factor: 1.0, main };
 
-        let (mut scores, mut probes) = (Vec::new(), usize::MAX);
+        let mut scores = Vec::new();
         for (region, decoder) in decoders.iter().enumerate() {
             let (levels, left_out) = (bars.levels(region, decoder), &bars.spreads[region].left_out);
             let step = decoder.points.len().div_ceil(512).max(1);
@@ -114,11 +114,8 @@ impl<'f> ErrorBars<'f> {
                 };
                 scores.extend(errors.iter().zip(&decoder.probes).map(score));
             }
-            probes = probes.min(decoder.probes.len());
         }
-        // Every choice in the fit favoured these same runs, the more so the fewer they are.
-        let optimism = 1.0 + 1.0 / (probes as f64).sqrt();
-        bars.factor = optimism * weighted_quantile(scores, 0.95) / 1.96;
+        bars.factor = weighted_quantile(scores, 0.95) / 1.96;
         bars
     }
 
