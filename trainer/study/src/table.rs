@@ -197,10 +197,9 @@ impl Table {
         let is_first = || self.filled_columns().next() == Some(column);
         let is_certain =
             self.names.is_some() && is_run_heading(name) && (!name.is_empty() || is_first());
-        if !is_certain
-            && !is_one_of(name, DOUBTFUL_HEADINGS)
-            && !(self.names.is_none() && is_first())
-        {
+        let is_possible =
+            is_one_of(name, DOUBTFUL_HEADINGS) || (self.names.is_none() && is_first());
+        if !is_certain && !is_possible {
             return Ok(Some(false));
         }
         let mut values: Vec<f64> = self.read(0..self.rows(), &[column])?.data.into();
@@ -218,7 +217,9 @@ impl Table {
         values.sort_by(f64::total_cmp);
         let steps = |step: f64| values.windows(2).filter(|pair| pair[1] - pair[0] == step).count();
         Ok(match (is_certain, steps(0.0)) {
-            (true, _) => Some(true),
+            (true, 0) => Some(true),
+            // pandas repeats its index in joined tables, but a repeated "case" may be a load case.
+            (true, _) => is_one_of(name, " unnamed0").then_some(true),
             (false, 0) => (2 * steps(1.0) + 1 >= values.len()).then_some(true),
             (false, _) => Some(false),
         })

@@ -115,6 +115,7 @@ pub fn study(
 ) -> Result<Study, StudyError> {
     notices.append(&mut design.notices);
     parts.iter_mut().for_each(|part| notices.append(&mut part.notices));
+    notices.dedup();
     let fields = fields(&parts)?;
     let names = input_names(&design, &files.input_names)?;
     let kept = if files.drop_failed {

@@ -13,7 +13,7 @@ use crate::{
     array::{Array, RunAxis},
     error::{InFile, invalid, listed},
     formats::Contents,
-    limits::{self, MAX_POINTS},
+    limits::{self, MAX_FIELDS, MAX_POINTS},
     location::Location,
     names::is_one_of,
     table::{self, Content, Table},
@@ -40,14 +40,27 @@ pub fn parts(
                 .map(|array| Ok(from_array(path, array, design, runs_in)?.0))
                 .collect()
         }
-        Contents::Table(_) if holds_inputs => {
-            Ok(vec![from_table(&design.table, picks, &design.columns, design, Some(RunsIn::Rows))?])
-        }
         Contents::Table(table) => {
-            let read = |table: &Table| from_table(table, picks, &[], design, runs_in);
-            let other =
-                |error| table.other_reading().and_then(|table| read(&table).ok()).ok_or(error);
-            Ok(vec![read(table).or_else(other)?])
+            let read = |picks: &[String]| {
+                if holds_inputs {
+                    return from_table(
+                        &design.table,
+                        picks,
+                        &design.columns,
+                        design,
+                        Some(RunsIn::Rows),
+                    );
+                }
+                let read = |table: &Table| from_table(table, picks, &[], design, runs_in);
+                let other =
+                    |error| table.other_reading().and_then(|table| read(&table).ok()).ok_or(error);
+                read(table).or_else(other)
+            };
+            // A few columns picked by name, such as lift and drag, are each a field.
+            let are_fields = (2..=MAX_FIELDS).contains(&picks.len())
+                && table.names().is_some()
+                && table.rows() == design.runs();
+            if are_fields { picks.chunks(1).map(read).collect() } else { Ok(vec![read(picks)?]) }
         }
     }
 }
@@ -108,7 +121,11 @@ fn run_axis(
         Some(RunsIn::Columns) => "columns",
     };
     let inputs = design.table.path.display();
-    Err(invalid!("{inputs} has {runs} runs, but {array} does not have {runs} {lies}"))
+    let hint = match (axes.first(), array.name.is_empty()) {
+        (Some(&rows), true) if rows == runs + 1 => "; in text, start a header of numbers with #",
+        _ => "",
+    };
+    Err(invalid!("{inputs} has {runs} runs, but {array} does not have {runs} {lies}{hint}"))
 }
 
 /// The columns in `picks`, or else all but the `inputs` and those that name runs or points.

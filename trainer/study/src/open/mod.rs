@@ -157,6 +157,7 @@ impl StudyFiles {
                 location.picks.clone_from(&picks);
             }
             let is_workbook = location.path.extension().is_some_and(|ending| ending == "xlsx");
+            let may_pick_sheet = is_workbook && !location.picks.is_empty();
             let source = if location.path.is_dir() {
                 Source::Listed(Some(location.path), location.picks)
             } else if !location.path.exists() && location.path.to_string_lossy().contains('*') {
@@ -165,9 +166,7 @@ impl StudyFiles {
                 return Err(invalid!("{problem}")).in_file(&location.path);
             } else if run_paths::is_pattern(&location.path) {
                 Source::Pattern(location)
-            } else if same_file(&location.path, &inputs.path)
-                && !(is_workbook && !location.picks.is_empty())
-            {
+            } else if same_file(&location.path, &inputs.path) && !may_pick_sheet {
                 Source::Shared(location.picks)
             } else {
                 Source::Matrix(formats::read(&mut location, Spelling::Ends)?, location)

@@ -112,7 +112,8 @@ impl Columns {
         let is_mostly_values = |line| {
             let vote = |cell| match Cell::parse(cell) {
                 Cell::Number(..) => (1, 0),
-                Cell::Text if is_quantity(cell) => (1, 0),
+                // 100Hz and 0.5s are common headings.
+                Cell::Text if is_quantity(cell) && !cell.ends_with(char::is_alphabetic) => (1, 0),
                 Cell::Text => (0, 1),
                 Cell::Blank | Cell::Failed => (0, 0),
             };

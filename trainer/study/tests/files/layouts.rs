@@ -16,6 +16,8 @@ fn runs_are_rows_or_columns_and_pair_by_name() {
     for fields in [
         "1.5,2\n3,4\n5,6\n",
         "1.5,3,5\n2,4,6\n",
+        "100Hz,200Hz\n1.5,2\n3,4\n5,6\n",
+        "# 0.1,0.2\n1.5,2\n3,4\n5,6\n",
         ",0,1\n0,1.5,2\n1,3,4\n2,5,6\n",
         "run,0.1,0.2\nthird,5,6\nfirst,1.5,2\nsecond,3,4\n",
         "p,q,case\n3,4,second\n5,6,third\n1.5,2,first\n",
@@ -59,6 +61,8 @@ fn inputs_in_columns_are_turned() {
 fn one_table_holds_inputs_and_fields() {
     let folder = Folder::new();
     let table = folder.save("all.csv", "p,run,a,q\n1.5,x,7,2\n3,y,8,4\n5,z,9,6\n");
+    let picked = open(&StudyFiles::pair(folder.path("all.csv:a"), folder.path("all.csv:q,p")));
+    assert_eq!((&*picked.fields()[1].name, values(&picked)[(0, 1)]), ("p", 1.5));
     let study = open(&StudyFiles::pair(folder.path("all.csv:a"), table));
     assert_eq!((study.inputs().as_slice(), values(&study)), (&[7.0, 8.0, 9.0][..], three_by_two()));
 }

@@ -115,6 +115,7 @@ fn what_is_ambiguous_or_wrong_is_named() {
         ("a,b\nfailed,failed\n3,4\n5,6\n", &["run 1", "failed"]),
         ("a,b\n1,5 mm\n2,6 mm\n3,7 mm\n", &["column 2 (b)", "5 mm"]),
         ("ID,b\n10,1\n14,2\n20,3\n", &["column 1 (ID) may be an input"]),
+        ("case,b\n1,1\n2,2\n1,3\n", &["column 1 (case) may be an input"]),
         ("a,a\n1,2\n3,4\n5,6\n", &["two inputs are called a"]),
         ("a,b\n", &["no rows of numbers"]),
         ("", &["empty"]),

@@ -7,6 +7,7 @@ mod xml;
 
 use std::{collections::BTreeMap, io, sync::Arc};
 
+use super::npz::MAX_DEFLATE_RATIO;
 use crate::{
     array::{self, Array},
     error::require,
@@ -83,6 +84,13 @@ impl Dataset {
         let file = Arc::new(bytes.head(u64::MAX)?);
         let dataset = if is_legacy(&file) { legacy::read(&file)? } else { xml::read(&file)? };
         require!(!dataset.pieces.is_empty(), "it is a VTK file with no mesh");
+        // An evenly spaced grid stores no points, but an array on it could not be smaller than this.
+        let points = dataset.pieces.iter().map(|piece| piece.points).fold(0, usize::saturating_add);
+        require!(
+            points as u64 / MAX_DEFLATE_RATIO <= bytes.len(),
+            "it claims {points} points, more than its {} bytes can describe",
+            bytes.len()
+        );
         Ok(dataset)
     }
 
