@@ -15,17 +15,18 @@ use super::{
 
 /// The fewest modes whose leave-one-out error is within a whisker of the least.
 ///
-/// A kept mode errs by its residuals, and a dropped one by all its energy.
+/// A kept mode errs by its residuals, and a dropped one by all its energy. The modes were made
+/// from these runs, so they leave more of a new run out; the more so the larger their number.
 pub fn validated_rank(pod: &Pod, gp: &Gp) -> usize {
-    let residuals = gp.residuals.column_iter().map(|mode| mode.norm_squared());
-    let mut error = pod.total;
-    let by_rank = residuals.zip(&pod.energies).map(|(residual, energy)| {
-        error += residual - energy;
-        error
+    let runs = gp.residuals.nrows() as f64;
+    let (mut kept, mut dropped) = (0.0, pod.total);
+    let modes = gp.residuals.column_iter().zip(&pod.energies).zip(1..);
+    let by_rank = modes.map(|((residuals, energy), rank)| {
+        (kept, dropped) = (kept + residuals.norm_squared(), (dropped - energy).max(0.0));
+        kept + dropped * (runs / (runs - f64::from(rank))).powi(5)
     });
     let errors: Vec<f64> = by_rank.collect();
-    let least = errors.iter().copied().fold(f64::INFINITY, f64::min);
-    let enough = least + 0.002 * least.abs() + 1e-16 * pod.total;
+    let enough = 1.003 * errors.iter().copied().fold(f64::INFINITY, f64::min) + 1e-16 * pod.total;
     errors.iter().position(|&error| error <= enough).unwrap_or(0) + 1
 }
 
