@@ -24,13 +24,15 @@ use super::{
   nirom verify model.nirom test.npz --report report.html
   nirom verify model.nirom --inputs design.csv --fields fields.npy --max-nrmse 0.01 --json
   nirom verify full.nirom small.nirom test.npz")]
+#[command(override_usage = "nirom verify <MODEL>... <STUDY> [OPTIONS]
+       nirom verify <MODEL>... --inputs <FILE> --fields <FILE> [OPTIONS]")]
 // The study comes last among any number of files, so `run` takes it from those.
 #[command(mut_arg("study", |study| {
     study.long("study").hide(true).required_unless_present(Resettable::Reset)
 }))]
 pub struct Args {
     /// One or more models, and then the study unless --inputs gives it
-    #[arg(required = true, value_name = "MODEL... STUDY")]
+    #[arg(required = true, value_name = "FILES")]
     files: Vec<PathBuf>,
 
     /// Exit with code 1 if a field's NRMSE is higher, or if a run could not be checked

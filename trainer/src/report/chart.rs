@@ -29,7 +29,7 @@ impl Chart {
     pub fn new(scales: [Scale; 2], size: [f64; 2], [x_name, y_name]: [&str; 2]) -> Self {
         let (mut chart, [width, height]) = (Self::bare(scales, size), size);
         let mut grid = Html::default();
-        for (share, label) in scales[1].ticks(((height / 30.0) as usize).max(2)) {
+        for (share, label) in scales[1].ticks(((height / 30.0) as usize).max(3)) {
             let y = height * (1.0 - share);
             write!(grid, "M-3 {y:.1}H{width:.0}");
             write!(

@@ -113,7 +113,7 @@ fn write_samples(page: &mut Html, samples: &[Sample]) {
     };
     let mut chart = square(Scale::linear(all(|s| &s.pairs)).padded(), ["true", ""]);
     samples.iter().for_each(|sample| chart.dots(sample.pairs.clone(), sample.colour));
-    chart.write(page, "Predicted against true <small>a sample, and the worst</small>");
+    chart.write(page, "Predicted against true <small>a sample</small>");
     if samples.iter().all(|sample| sample.runs.is_empty()) {
         return;
     }

@@ -14,7 +14,7 @@ use super::{
 use crate::VerifyError;
 
 /// Errors span decades, and the largest would leave the rest black on a linear scale.
-const ERROR_DECADES: f64 = 3.5;
+const ERROR_RANGE: f64 = 1e3;
 const TRUTH: &str = "#1d2430";
 
 struct Section<'a> {
@@ -111,11 +111,15 @@ impl Section<'_> {
         let error: Vec<f64> = truth.iter().zip(predicted).map(|(y, p)| (p - y).abs()).collect();
         let scale = Scale::linear(truth.iter().chain(predicted).copied());
         let values = Look { scale, map: ColourMap::Values, colour: subject.colour };
-        let scale = Scale::logarithmic(error.iter().chain(std_dev).copied(), ERROR_DECADES);
+        let scale = self.error_scale(&[&error, std_dev]);
         let errors = Look { scale, map: ColourMap::Errors, ..values };
+        let prediction = match self.canvas {
+            Canvas::Curve { .. } => "Prediction, over the truth in grey",
+            Canvas::Picture(..) => "Prediction",
+        };
         let panels = [
             ("Truth", truth, Look { colour: TRUTH, ..values }, None),
-            ("Prediction", predicted, values, Some(truth)),
+            (prediction, predicted, values, Some(truth)),
             ("Absolute error", &error, errors, None),
             ("Standard deviation", std_dev, errors, None),
         ];
@@ -126,10 +130,23 @@ impl Section<'_> {
         charts.into_iter().for_each(|(name, chart)| chart.write(page, &format!("{name}{label}")));
     }
 
+    /// One scale for several sets of errors. A picture's shows the leading decades of each.
+    fn error_scale<T: Copy + Into<f64>>(&self, sets: &[&[T]]) -> Scale {
+        let peak = |set: &&[T]| set.iter().map(|&error| error.into()).fold(0.0, f64::max);
+        let peaks = sets.iter().map(peak);
+        match self.canvas {
+            Canvas::Curve { .. } => Scale::linear(peaks.chain([0.0])),
+            Canvas::Picture(..) => {
+                let ends = peaks.flat_map(|peak| [peak, peak / ERROR_RANGE]);
+                Scale::logarithmic(ends, 8.0)
+            }
+        }
+    }
+
     fn write_maps(&self, page: &mut Html, subjects: &[Subject]) {
         let maps =
             subjects.iter().map(|subject| &subject.verification.point_nrmse[self.points(subject)]);
-        let scale = Scale::logarithmic(maps.clone().flatten().map(|&e| e.into()), ERROR_DECADES);
+        let scale = self.error_scale(&maps.clone().collect::<Vec<_>>());
         write!(
             page,
             "<h3>NRMSE of each point <small>over all runs, on one scale; constant points are grey \

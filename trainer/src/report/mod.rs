@@ -140,19 +140,20 @@ impl ReportConfig {
 
 fn write_card(page: &mut Html, Subject { name, colour, summary, verification, .. }: &Subject) {
     let (name, family, runs) = (Escaped(name), Escaped(&summary.family), summary.runs);
+    let expected = summary.expected_nrmse;
     write!(
         page,
         "<div class=\"card\" style=\"border-top-color:{colour}\"><h3>{name} \
-         <small>{family}, trained on {runs} runs</small></h3><dl>"
+         <small>{family} from {runs} runs, expected NRMSE {expected:.1e}</small></h3><dl>"
     );
     let figures = [
         (
-            format!("NRMSE (expected {:.1e})", summary.expected_nrmse),
+            "NRMSE",
             Some(verification.nrmse_text()),
         ),
-        ("within 1.96 std dev".into(), verification.errors.coverage_text()),
-        ("flash".into(), Some(budget::size(summary.blob_bytes))),
-        ("a field, on this host".into(), Some(verification.time_text())),
+        ("within 1.96 std dev", verification.errors.coverage_text()),
+        ("flash", Some(budget::size(summary.blob_bytes))),
+        ("a field, on this host", Some(verification.time_text())),
     ];
     for (label, value) in figures {
         if let Some(value) = value {

@@ -37,7 +37,7 @@ impl Picture {
     /// Keeps the `aspect` (width over height), unless that would leave a sliver.
     pub fn new(scales: [Scale; 2], aspect: f64) -> Self {
         let aspect = aspect.max(0.4).min(7.0);
-        let width = if aspect > 3.0 { WIDE } else { PLOT[0] * aspect.min(1.0) };
+        let width = if aspect > 2.0 { WIDE } else { PLOT[0] * aspect.min(1.0) };
         Self { scales, axes: None, size: [width, width / aspect], has_contours: true }
     }
 
