@@ -15,7 +15,7 @@ pub struct Posterior<'k> {
     /// `V = L⁻¹ k(runs, candidates)`, so that `c = k − Vᵀ V`; planned runs add rows to it.
     explained: DMatrix<f64>,
     planned: Vec<DVector<f64>>,
-    /// `c(probe, candidate)`, weighted so that the probes' variances summed to 1 at the start.
+    /// `c(probe, candidate)`, scaled so that the probes' variances summed to 1 at the start.
     covariance: DMatrix<f64>,
     /// `c(candidate, candidate)`.
     variances: DVector<f64>,
@@ -24,18 +24,12 @@ pub struct Posterior<'k> {
 }
 
 impl<'k> Posterior<'k> {
-    /// `runs`, `probes` and `candidates` are unit inputs. `errors` are the runs' held-out squared errors.
-    pub fn new(
-        kernel: &'k Kernel,
-        [runs, probes, candidates]: [&DMatrix<f64>; 3],
-        errors: &[(usize, f64)],
-    ) -> Self {
+    /// `runs`, `probes` and `candidates` are unit inputs.
+    pub fn new(kernel: &'k Kernel, [runs, probes, candidates]: [&DMatrix<f64>; 3]) -> Self {
         let [runs, probes, features] = [runs, probes, candidates].map(|unit| kernel.features(unit));
         let matrix = kernel.cross(&runs, &runs);
         // A variance is a difference from the prior's, which f64 resolves down to about here.
-        let noise = kernel.noise[0]
-            .exp()
-            .max(crate::knob("PNOISE", 1e-11) * matrix.trace() / matrix.nrows() as f64);
+        let noise = kernel.noise[0].exp().max(1e-11 * matrix.trace() / matrix.nrows() as f64);
         let cholesky = factorise(&matrix, noise);
         let [at_probes, explained] =
             [&probes, &features].map(|at| cholesky.whiten(kernel.cross(&runs, at)));
@@ -48,29 +42,7 @@ impl<'k> Posterior<'k> {
         };
         let mut covariance =
             kernel.cross(&probes, &features) - host::tr_mul(&at_probes, &explained);
-
-        let mut weights = DVector::from_element(covariance.nrows(), 1.0);
-        let local = crate::knob("LOCAL", 0.0);
-        if local > 0.0 {
-            let precision = cholesky.inverse().diagonal();
-            let distances = nirom_linalg::kernel::squared_distances(&runs.g, &probes.g);
-            for (weight, to) in weights.iter_mut().zip(distances.column_iter()) {
-                let power = crate::knob("IDW", 2.0);
-                let (mut sum, mut total) = (0.0, 0.0);
-                for &(run, error) in errors {
-                    let w = (to[run] + 1e-12).powf(-power);
-                    sum += w * (error * precision[run] + 1e-300).ln();
-                    total += w;
-                }
-                *weight = (local * sum / total).exp();
-            }
-        }
-        let at = variances(&probes, &at_probes);
-        let flat = crate::knob("FLAT", 0.0);
-        weights.zip_apply(&at, |w, v| *w *= (v + noise).powf(-flat));
-        weights /= weights.dot(&at).max(1e-300);
-        weights.apply(|weight| *weight = weight.sqrt());
-        covariance.column_iter_mut().for_each(|mut column| column.component_mul_assign(&weights));
+        covariance /= variances(&probes, &at_probes).sum().max(noise).sqrt();
         let variances = variances(&features, &explained);
         let candidates = candidates.clone();
         Self {

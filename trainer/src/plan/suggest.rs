@@ -6,7 +6,11 @@ use nirom_study::{Study, find_name};
 use rayon::prelude::*;
 
 use super::{Bounds, bounds::check_distinct, check_count, posterior::Posterior};
-use crate::{Family, TrainConfig, TrainError, fit::Fitted, hypercube, knob};
+use crate::{
+    Family, TrainConfig, TrainError,
+    fit::{Fitted, survey::spread},
+    hypercube,
+};
 
 /// The most runs in a batch.
 const MOST_RUNS: usize = 1000;
@@ -14,6 +18,12 @@ const MOST_RUNS: usize = 1000;
 const PROBES: usize = 1024;
 /// The points to choose from, before four more are added for each run of the batch.
 const CANDIDATES: usize = 1500;
+/// They are drawn this far beyond the box and clamped, so that some lie on its faces and edges.
+const REACH: f64 = 0.1;
+/// A new run is at least this share of the widest gap away from every other.
+const LEAST_GAP: f64 = 0.1;
+/// The most runs that the variance knows of, as its cost grows with their cube.
+const MOST_KNOWN: usize = 3000;
 
 impl TrainConfig {
     /// Proposes `count` runs (rows × inputs) that should cut the model's error most, over the
@@ -35,10 +45,9 @@ impl TrainConfig {
         };
         let draw = |count, stream| hypercube::best_of(1, count, bounds.len(), self.seed ^ stream);
         let probes = inputs(&draw(PROBES, 1));
-        // Stretched so that some lie on the faces of the box, where a model extrapolates.
-        let reach = knob("REACH", 0.1);
+        // Fresh candidates for each batch.
         let shares = draw(CANDIDATES + 4 * count, 2 + ((study.runs() as u64) << 8));
-        let candidates = inputs(&shares.map(|u| (u + reach * (2.0 * u - 1.0)).clamp(0.0, 1.0)));
+        let candidates = inputs(&shares.map(|u| (u + REACH * (2.0 * u - 1.0)).clamp(0.0, 1.0)));
         Ok(candidates.select_rows(&self.choose(&fitted, &probes, &candidates, count)))
     }
 
@@ -52,30 +61,13 @@ impl TrainConfig {
         let (runs, domain) = (&fitted.prepared.unit, &fitted.prepared.domain);
         let [probes, candidates] = [probes, candidates].map(|inputs| domain.to_unit(inputs));
         self.progress.step("Choosing runs", count);
+        let known = runs.select_rows(&spread(runs.nrows(), MOST_KNOWN));
         // Each region counts for its share of the held-out NRMSE.
         let decoders = fitted.decoders(&fitted.prepared.survey.sample);
         let mut regions: Vec<(f64, Posterior)> = (fitted.regions.par_iter().zip(&decoders))
             .map(|(region, decoder)| {
-                let errors: Vec<(usize, f64)> = decoder
-                    .probes
-                    .iter()
-                    .enumerate()
-                    .map(|(row, &run)| {
-                        (
-                            run,
-                            decoder
-                                .residuals
-                                .row(row)
-                                .iter()
-                                .zip(&decoder.errors)
-                                .map(|(r, e)| r * r / e.max(1e-30))
-                                .sum(),
-                        )
-                    })
-                    .collect();
-                let posterior =
-                    Posterior::new(&region.kernel, [runs, &probes, &candidates], &errors);
-                (decoder.errors.iter().sum::<f64>().min(1e30).powf(knob("RPOW", 1.0)), posterior)
+                let posterior = Posterior::new(&region.kernel, [&known, &probes, &candidates]);
+                (decoder.errors.iter().sum::<f64>().min(1e30), posterior)
             })
             .collect();
 
@@ -114,7 +106,7 @@ impl<'c> Gaps<'c> {
     /// The candidate with the highest gain among those that keep their distance. A process that
     /// sees only noise, or nothing left to learn, would otherwise repeat runs.
     fn best(&self, gains: &DVector<f64>) -> usize {
-        let least = knob("GAP", 0.1).powi(2) * self.squared.max();
+        let least = LEAST_GAP * LEAST_GAP * self.squared.max();
         let apart = (0..gains.len()).filter(|&candidate| self.squared[candidate] >= least);
         let order = |&a: &usize, &b: &usize| {
             gains[a].total_cmp(&gains[b]).then(self.squared[a].total_cmp(&self.squared[b]))

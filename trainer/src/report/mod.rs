@@ -147,10 +147,7 @@ fn write_card(page: &mut Html, Subject { name, colour, summary, verification, ..
          <small>{family} from {runs} runs, expected NRMSE {expected:.1e}</small></h3><dl>"
     );
     let figures = [
-        (
-            "NRMSE",
-            Some(verification.nrmse_text()),
-        ),
+        ("NRMSE", Some(verification.nrmse_text())),
         ("within 1.96 std dev", verification.errors.coverage_text()),
         ("flash", Some(budget::size(summary.blob_bytes))),
         ("a field, on this host", Some(verification.time_text())),

@@ -4,6 +4,8 @@ mod errors;
 mod folds;
 mod table;
 mod tally;
+#[cfg(test)]
+mod tests;
 mod trial;
 
 use nirom_runtime::{Model, PredictError};

@@ -1,7 +1,11 @@
 //! The `nirom` command, as users run it.
 
+mod help;
+mod plan;
 mod predict;
+mod report;
 mod studies;
+mod verify;
 
 use std::{
     fs,

@@ -1,0 +1,53 @@
+//! The streamed measures against their definitions.
+
+use nalgebra::DMatrix;
+use nirom_study::Study;
+
+use crate::{Family, Predictor, TrainConfig, VerifyConfig};
+
+/// A small change on a large offset; every seventh point is constant.
+fn study(runs: usize, points: usize) -> Study {
+    let inputs = DMatrix::from_fn(runs, 1, |run, _| run as f64 / (runs - 1) as f64);
+    let values = DMatrix::from_fn(runs, points, |run, point| {
+        1e3 + (point % 7) as f64 * (3.0 * inputs[run] + point as f64 * 1e-3).sin()
+    });
+    Study::from_matrices(inputs, values).unwrap()
+}
+
+#[test]
+fn the_measures_match_their_definitions_across_stripes_and_blocks() {
+    for (runs, points) in [(3000, 50), (35, 66_000)] {
+        let config = TrainConfig { family: Family::PodGp, ..TrainConfig::default() };
+        let (blob, reference) =
+            (config.train(&study(5, points)).unwrap().blob, study(runs, points));
+        let model = blob.load().unwrap();
+        let found = &VerifyConfig::default().verify(&[model], &reference).unwrap()[0].errors;
+
+        let (mut fields, mut std_devs) = (vec![0.0; runs * points], vec![0.0; runs * points]);
+        let predictor = Predictor::new(model, false);
+        predictor.predict(reference.inputs(), &mut fields, &mut std_devs).unwrap();
+        let matrix = |rows: &[f32]| DMatrix::from_row_slice(runs, points, rows).cast::<f64>();
+        let truth = reference.values().read(0..runs, 0..points).unwrap();
+        let (errors, std_devs) = ((matrix(&fields) - &truth).abs(), matrix(&std_devs));
+
+        let varying: Vec<usize> = (0..points).filter(|point| point % 7 > 0).collect();
+        let mean = |of: &dyn Fn(usize) -> f64| {
+            varying.iter().map(|&point| of(point)).sum::<f64>() / varying.len() as f64
+        };
+        let span = |p: usize| truth.column(p).max() - truth.column(p).min();
+        let inside = errors.zip_map(&std_devs, |error, std_dev| f64::from(error <= 1.96 * std_dev));
+        let variation = runs as f64 * truth.row_variance().sum();
+        let largest = found.largest_error;
+        for (measured, defined) in [
+            (found.nrmse, mean(&|p| errors.column(p).norm() / (runs as f64).sqrt() / span(p))),
+            (found.coverage.unwrap(), mean(&|p| inside.column(p).mean())),
+            (found.rmse, errors.norm() / (errors.len() as f64).sqrt()),
+            (found.relative_error, errors.norm() / variation.sqrt()),
+            (largest.error, errors.max()),
+            (errors[(largest.run_index, largest.point_index)], errors.max()),
+        ] {
+            assert!((measured / defined - 1.0).abs() < 1e-8, "{measured} is not {defined}");
+        }
+        assert_eq!(found.constant_points, points - varying.len());
+    }
+}
