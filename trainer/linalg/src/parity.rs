@@ -146,9 +146,9 @@ pub fn algorithms(device: &Device) -> Result<Vec<DMatrix<f64>>, DeviceError> {
         |block| Ok(vec![random(131, 7 + 13 * block, block), random(131, block % 3, 50 + block)]);
     let mut results = device.grams::<DeviceError>(stream, produce)?;
     let bases = [random(131, 9, 1), random(131, 1, 2)];
-    results.extend(
-        device.project(stream, &bases, produce, |_, _, projections| Ok(projections))?.concat(),
-    );
+    let produce = |block| produce(block).map(|matrices| (matrices, ()));
+    results
+        .extend(device.project(stream, &bases, produce, |(), projections| projections)?.concat());
     for (runs, shape) in
         [(1, Shape::Rbf), (64, Shape::Matern32), (65, Shape::Rbf), (331, Shape::Matern52)]
     {

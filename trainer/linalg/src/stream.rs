@@ -50,21 +50,22 @@ impl Device {
         )))?
     }
 
-    /// For each block, in order, `consume(index, matrices, projections)`, where each region's
-    /// projection is Yᵀ B (points × K) for that region's runs × K matrix B in `bases`.
+    /// For each block, in order, `consume(kept, projections)`. `produce` gives the block's matrices
+    /// and anything to be `kept`; each region's projection is Yᵀ B (points × K) for that region's
+    /// runs × K matrix B in `bases`.
     ///
     /// Both closures are called from several threads, and again if a device fails.
-    pub fn project<R: Send, E: From<DeviceError> + Send>(
+    pub fn project<K, R: Send, E: From<DeviceError> + Send>(
         &self,
         stream: Stream,
         bases: &[DMatrix<f64>],
-        produce: impl Fn(usize) -> Result<Vec<DMatrix<f64>>, E> + Sync,
-        consume: impl Fn(usize, Vec<DMatrix<f64>>, Vec<DMatrix<f64>>) -> Result<R, E> + Sync,
+        produce: impl Fn(usize) -> Result<(Vec<DMatrix<f64>>, K), E> + Sync,
+        consume: impl Fn(K, Vec<DMatrix<f64>>) -> R + Sync,
     ) -> Result<Vec<R>, E> {
         let rank = bases.iter().map(DMatrix::ncols).max().unwrap_or(0);
-        on_either!(self, f64, stream.work(2 * rank), |backend| split(project(
-            backend, stream, bases, &produce, &consume
-        )))?
+        on_either!(self, f64, stream.work(2 * rank), |backend| {
+            split(project(backend, stream, bases, &produce, &consume))
+        })?
     }
 }
 
@@ -142,28 +143,28 @@ fn grams<B: Solver, E: Send>(
     totals.into_iter().map(symmetric).collect()
 }
 
-fn project<B: Solver, R: Send, E: Send>(
+fn project<B: Solver, K, R: Send, E: Send>(
     backend: &B,
     stream: Stream,
     bases: &[DMatrix<f64>],
-    produce: &(impl Fn(usize) -> Result<Vec<DMatrix<f64>>, E> + Sync),
-    consume: &(impl Fn(usize, Vec<DMatrix<f64>>, Vec<DMatrix<f64>>) -> Result<R, E> + Sync),
+    produce: &(impl Fn(usize) -> Result<(Vec<DMatrix<f64>>, K), E> + Sync),
+    consume: &(impl Fn(K, Vec<DMatrix<f64>>) -> R + Sync),
 ) -> Result<Vec<R>, Stop<E>> {
     let bases: Vec<_> = bases.iter().map(|basis| backend.upload(basis)).collect();
     backend.finish()?;
     let lanes = (0..stream.blocks.clamp(1, MOST_LANES)).map(|_| backend.lane());
     drive(&mut lanes.collect::<Result<Vec<_>, _>>()?, stream.blocks, |lane, block| {
-        let matrices = produce(block).map_err(Stop::Caller)?;
+        let (matrices, kept) = produce(block).map_err(Stop::Caller)?;
         assert_eq!(matrices.len(), bases.len());
-        let projections = matrices.iter().zip(&bases).map(|(matrix, basis)| {
-            let mut out = lane.zeros(matrix.ncols(), basis.size().1);
-            lane.with_uploaded(matrix, |y| {
-                lane.product(out.all_mut(), Update::SET, y.all().t(), basis.all())
+        // (Bᵀ Y)ᵀ reads the large operand along its columns, which is a third faster.
+        let projections = matrices.into_iter().zip(&bases).map(|(matrix, basis)| {
+            let mut out = lane.zeros(basis.size().1, matrix.ncols());
+            lane.with_uploaded(&matrix, |y| {
+                lane.product(out.all_mut(), Update::SET, basis.all().t(), y.all());
             })?;
-            lane.download(&out)
+            Ok(lane.download(&out)?.transpose())
         });
-        let projections = projections.collect::<Result<_, _>>()?;
-        consume(block, matrices, projections).map_err(Stop::Caller)
+        Ok(consume(kept, projections.collect::<Result<_, DeviceError>>()?))
     })
 }
 
@@ -192,7 +193,8 @@ mod tests {
     #[test]
     fn projections_come_back_in_block_order() {
         let bases = [random(37, 5, 1), random(37, 2, 2)];
-        let all = Device::cpu().project(STREAM, &bases, block, |_, _, projections| Ok(projections));
+        let produce = |index| block(index).map(|matrices| (matrices, ()));
+        let all = Device::cpu().project(STREAM, &bases, produce, |(), projections| projections);
         for (index, projections) in all.unwrap().iter().enumerate() {
             for (region, y) in block(index).unwrap().iter().enumerate() {
                 let expected = y.tr_mul(&bases[region]);

@@ -20,8 +20,6 @@ mod select;
 mod target;
 mod tree;
 
-use rayon::prelude::*;
-
 use self::{
     builder::Builder,
     check::{Check, Measured},
@@ -180,23 +178,17 @@ impl<'f> Compiler<'f> {
         let blocks = survey.stream(1).blocks;
         progress.step("Writing the points", blocks);
         let (mut all, mut all_levels) = (None::<TileRows>, Vec::new());
-        let encode = |block: usize| {
-            let decoders = self.fitted.decoders(&survey.block(block)?);
+        let encode = |decoders: Vec<Decoder>| {
             let rows =
                 draft.rows(decoders.iter().map(|decoder| self.weighing.points(decoder)).collect());
             progress.advance();
-            Ok::<_, TrainError>((rows, self.levels(&decoders, measured)))
+            (rows, self.levels(&decoders, measured))
         };
-        for first in (0..blocks).step_by(64) {
-            for encoded in
-                (first..blocks.min(first + 64)).into_par_iter().map(encode).collect::<Vec<_>>()
-            {
-                let (rows, levels) = encoded?;
-                all_levels.extend(levels);
-                match &mut all {
-                    Some(all) => all.append(rows),
-                    None => all = Some(rows),
-                }
+        for (rows, levels) in self.fitted.stream_decoders(encode)? {
+            all_levels.extend(levels);
+            match &mut all {
+                Some(all) => all.append(rows),
+                None => all = Some(rows),
             }
         }
         Ok((all, all_levels))

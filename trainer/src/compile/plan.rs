@@ -15,6 +15,8 @@ use crate::fit::Transform;
 
 /// A tile's own set-up is paid again for each chunk, and slows the search for every chosen point.
 const TILE_COST: f64 = cost(16.0, 2400.0);
+/// A tile that stands for unseen points needs this many sampled ones, or its basis fits those alone.
+const FEWEST_SAMPLED: usize = 200;
 
 /// A cluster as one tile.
 pub struct Tile<'t> {
@@ -107,6 +109,11 @@ impl<'t> Planner<'t> {
         let Some(halves) = node.halves(self.target.grain, self.target.negligible) else {
             return whole(tile);
         };
+        if !self.target.complete
+            && halves.nodes.iter().any(|half| half.points.indices.len() < FEWEST_SAMPLED)
+        {
+            return whole(tile);
+        }
         let [first, second] = halves.nodes.each_ref().map(|half| self.tile(half));
         // A split that only just loses may still open the way to better ones.
         if first.0 + second.0 > 1.02 * total {

@@ -109,38 +109,76 @@ impl Decoder {
     }
 }
 
+/// One region's points in a block, while they are projected.
+struct Share {
+    scaling: Standardised,
+    slopes: Vec<f64>,
+    /// The rows of the held-out latents that are probed, their runs, and those runs' values.
+    rows: Vec<usize>,
+    probes: Vec<usize>,
+    truth: Block,
+}
+
+impl Region {
+    fn projector(&self) -> &DMatrix<f64> {
+        let Basis::Projector(projector) = &self.basis;
+        projector
+    }
+}
+
 impl Fitted {
     /// The decoder of each region's points in a block.
     pub fn decoders(&self, block: &Block) -> Vec<Decoder> {
-        let decoder = |(index, region): (usize, &Region)| {
-            let own =
-                block.filter(|point| usize::from(self.membership[point.index as usize]) == index);
-            let mut scaling = Standardised::new(&own, region.transform);
-            let Basis::Projector(projector) = &region.basis;
-            let weights = host::tr_mul(&std::mem::take(&mut scaling.values), projector);
+        let (values, shares) = self.standardise(block.clone());
+        let projectors = self.regions.iter().map(Region::projector);
+        let weights = values.iter().zip(projectors).map(|(values, to)| host::tr_mul(values, to));
+        self.assemble(shares, weights.collect())
+    }
+
+    /// `work` on the decoders of every block of the study, in order. The device projects.
+    pub fn stream_decoders<R: Send>(
+        &self,
+        work: impl Fn(Vec<Decoder>) -> R + Sync,
+    ) -> Result<Vec<R>, TrainError> {
+        let Prepared { survey, device, .. } = &self.prepared;
+        let projectors: Vec<_> = self.regions.iter().map(Region::projector).cloned().collect();
+        device.project(
+            survey.stream(projectors.len()),
+            &projectors,
+            |block| Ok(self.standardise(survey.block(block)?)),
+            |shares, weights| work(self.assemble(shares, weights)),
+        )
+    }
+
+    /// Each region's standardised values in a block, and what else its decoder needs of them.
+    fn standardise(&self, block: Block) -> (Vec<DMatrix<f64>>, Vec<Share>) {
+        let share = |(own, region): (Block, &Region)| {
             let columns = own.values.as_slice().chunks(own.values.nrows());
-            let sensitivities = (columns.zip(&own.points).zip(&scaling.scales))
-                .map(|((values, point), scale)| {
-                    region.transform.slope(values) * scale / point.unit()
-                })
-                .collect();
+            let slopes = columns.map(|values| region.transform.slope(values)).collect();
             let most = (PROBE_VALUES / self.membership.len()).clamp(64, MOST_PROBES);
             let rows = spread(region.held_out.runs.len(), most);
             let probes: Vec<usize> = rows.iter().map(|&row| region.held_out.runs[row]).collect();
-            let held_out = host::mul_tr(&region.held_out.latents.select_rows(&rows), &weights);
-            let residuals = relative_errors(scaling.restore(held_out), &probes, &own);
-            let errors = root_mean_squares(&residuals);
-            Decoder {
-                points: own.points,
-                scaling,
-                weights,
-                sensitivities,
-                probes,
-                residuals,
-                errors,
-            }
+            let truth = own.select_runs(&probes);
+            let mut scaling = Standardised::in_place(own, region.transform);
+            (std::mem::take(&mut scaling.values), Share { scaling, slopes, rows, probes, truth })
         };
-        self.regions.iter().enumerate().map(decoder).collect()
+        let region_of = |point: &Point| self.membership[point.index as usize].into();
+        block.split(self.regions.len(), region_of).into_iter().zip(&self.regions).map(share).unzip()
+    }
+
+    fn assemble(&self, shares: Vec<Share>, weights: Vec<DMatrix<f64>>) -> Vec<Decoder> {
+        let decoder = |((share, weights), region): ((Share, DMatrix<f64>), &Region)| {
+            let Share { scaling, slopes, rows, probes, truth } = share;
+            let sensitivities = (slopes.iter().zip(&truth.points).zip(&scaling.scales))
+                .map(|((slope, point), scale)| slope * scale / point.unit())
+                .collect();
+            let held_out = host::mul_tr(&region.held_out.latents.select_rows(&rows), &weights);
+            let in_order: Vec<usize> = (0..probes.len()).collect();
+            let residuals = relative_errors(scaling.restore(held_out), &in_order, &truth);
+            let (points, errors) = (truth.points, root_mean_squares(&residuals));
+            Decoder { points, scaling, weights, sensitivities, probes, residuals, errors }
+        };
+        shares.into_iter().zip(weights).zip(&self.regions).map(decoder).collect()
     }
 
     /// The whole field (rows × points) at `inputs` (rows × inputs), in f64.

@@ -6,7 +6,7 @@ use super::{
     Prepared,
     expert::{Expert, Judge},
     pod::Pod,
-    survey::{Block, spread},
+    survey::{Block, Point, spread},
     transform::{Standardised, Transform},
 };
 use crate::TrainError;
@@ -54,12 +54,11 @@ impl Partition {
             for (point, &region) in block.points.iter().zip(&winners) {
                 membership[point.index as usize].store(region, Relaxed);
             }
-            let standardised = experts.iter().enumerate().map(|(region, expert)| {
-                let own = block
-                    .filter(|point| membership[point.index as usize].load(Relaxed) == region as u8);
-                Standardised::new(&own, expert.transform).values
-            });
-            let matrices = standardised.collect();
+            let region_of = |point: &Point| membership[point.index as usize].load(Relaxed).into();
+            let shares = block.split(experts.len(), region_of).into_iter().zip(&experts);
+            let standardised =
+                shares.map(|(own, expert)| Standardised::in_place(own, expert.transform));
+            let matrices = standardised.map(|own| own.values).collect();
             progress.advance();
             Ok::<_, TrainError>(matrices)
         })?;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use nalgebra::DMatrix;
-use nirom_linalg::Stream;
+use nirom_linalg::{Stream, slices};
 use nirom_study::{Study, StudyError};
 use rayon::prelude::*;
 
@@ -57,7 +57,37 @@ pub struct Block {
 impl Block {
     pub fn select(&self, columns: &[usize]) -> Self {
         let points = columns.iter().map(|&column| self.points[column]).collect();
-        Self { points, values: self.values.select_columns(columns) }
+        let runs = self.values.nrows();
+        let mut values = Vec::with_capacity(runs * columns.len());
+        for column in columns {
+            values.extend_from_slice(&self.values.as_slice()[column * runs..][..runs]);
+        }
+        Self { points, values: DMatrix::from_vec(runs, columns.len(), values) }
+    }
+
+    /// The points of each of `regions`. The largest share keeps this block's memory.
+    pub fn split(self, regions: usize, region_of: impl Fn(&Point) -> usize) -> Vec<Self> {
+        let mut shares = vec![Vec::new(); regions];
+        for (column, point) in self.points.iter().enumerate() {
+            if let Some(share) = shares.get_mut(region_of(point)) {
+                share.push(column);
+            }
+        }
+        let Some(largest) = (0..regions).max_by_key(|&region| shares[region].len()) else {
+            return Vec::new();
+        };
+        let kept = std::mem::take(&mut shares[largest]);
+        let mut blocks: Vec<Self> = shares.iter().map(|share| self.select(share)).collect();
+        let (runs, mut values) = (self.values.nrows(), Vec::from(self.values.data));
+        for (to, &from) in kept.iter().enumerate().filter(|(to, from)| to != *from) {
+            values.copy_within(from * runs..(from + 1) * runs, to * runs);
+        }
+        values.truncate(runs * kept.len());
+        blocks[largest] = Self {
+            points: kept.iter().map(|&column| self.points[column]).collect(),
+            values: DMatrix::from_vec(runs, kept.len(), values),
+        };
+        blocks
     }
 
     pub fn filter(&self, keep: impl Fn(&Point) -> bool) -> Self {
@@ -65,7 +95,12 @@ impl Block {
     }
 
     pub fn select_runs(&self, runs: &[usize]) -> Self {
-        Self { points: self.points.clone(), values: self.values.select_rows(runs) }
+        let mut values = Vec::with_capacity(runs.len() * self.points.len());
+        for column in self.values.as_slice().chunks(self.values.nrows()) {
+            values.extend(runs.iter().map(|&run| column[run]));
+        }
+        let values = DMatrix::from_vec(runs.len(), self.points.len(), values);
+        Self { points: self.points.clone(), values }
     }
 
     /// At most `most` of the points, spread over the block.
@@ -173,8 +208,7 @@ fn look(study: &Study, range: Range<usize>, quota: usize) -> Result<Seen, StudyE
     let values = study.values().read(0..study.runs(), range.clone())?;
     let (points, spans): (Vec<_>, Vec<_>) = (range.zip(values.as_slice().chunks(study.runs())))
         .map(|(index, column)| {
-            let widen = |(low, high): (f64, f64), &y: &f64| (low.min(y), high.max(y));
-            let (low, high) = column.iter().fold((f64::MAX, f64::MIN), widen);
+            let (low, high) = slices::extremes(column);
             let range = if low as f32 == high as f32 { 0.0 } else { (high - low) as f32 };
             (Point { index: index as u32, low: low as f32, range, field_range: 0.0 }, high - low)
         })
@@ -203,4 +237,24 @@ fn check_field(name: &str, points: &[Point], spans: &[f64]) -> Result<(), TrainE
         return Ok(());
     };
     Err(TrainError::Unrepresentable { name: name.into(), cause })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn splitting_a_block_equals_filtering_it() {
+        let point = |index| Point { index, low: 0.0, range: 1.0, field_range: 1.0 };
+        let values = DMatrix::from_fn(3, 9, |run, point| (10 * point + run) as f64);
+        let block = Block { points: (0..9).map(point).collect(), values };
+        let region_of = |point: &Point| [1, 0, 1, 255, 1, 1, 0, 255, 1][point.index as usize];
+        for (region, share) in block.clone().split(3, region_of).iter().enumerate() {
+            let expected = block.filter(|point| region_of(point) == region);
+            assert_eq!(share.values, expected.values);
+            assert!(
+                share.points.iter().map(|p| p.index).eq(expected.points.iter().map(|p| p.index))
+            );
+        }
+    }
 }

@@ -1,7 +1,7 @@
 //! Field transforms and per-point standardisation.
 
 use nalgebra::DMatrix;
-use nirom_linalg::kernel;
+use nirom_linalg::{kernel, slices};
 use serde::Serialize;
 
 use super::survey::{Block, Point};
@@ -31,8 +31,8 @@ impl Transform {
     pub(crate) fn apply(self, values: &mut [f64]) {
         match self {
             Self::None => {}
-            Self::Sqrt => values.iter_mut().for_each(|y| *y = y.abs().sqrt()),
-            Self::Log => values.iter_mut().for_each(|y| *y = y.ln()),
+            Self::Sqrt => slices::map(values, |y| y.abs().sqrt()),
+            Self::Log => slices::ln(values),
         }
     }
 
@@ -46,11 +46,10 @@ impl Transform {
 
     /// Root mean square of dy/dt over the values `y`.
     pub(crate) fn slope(self, values: &[f64]) -> f64 {
-        let mean = |f: fn(&f64) -> f64| values.iter().map(f).sum::<f64>() / values.len() as f64;
         match self {
             Self::None => 1.0,
-            Self::Sqrt => 2.0 * mean(|y| y.abs()).sqrt(),
-            Self::Log => mean(|y| y * y).sqrt(),
+            Self::Sqrt => 2.0 * slices::mean(values, f64::abs).sqrt(),
+            Self::Log => slices::mean(values, |y| y * y).sqrt(),
         }
     }
 }
@@ -68,7 +67,11 @@ pub struct Standardised {
 impl Standardised {
     /// Points that the transform does not suit become zeros.
     pub fn new(block: &Block, transform: Transform) -> Self {
-        let mut values = block.values.clone();
+        Self::in_place(block.clone(), transform)
+    }
+
+    /// [`Self::new`] without a copy.
+    pub fn in_place(Block { points, mut values }: Block, transform: Transform) -> Self {
         let runs = values.nrows();
         let standardise = |(column, point): (&mut [f64], &Point)| {
             if !point.varies() || !transform.suits(point) {
@@ -76,14 +79,14 @@ impl Standardised {
                 return (0.0, 0.0);
             }
             transform.apply(column);
-            let mean = column.iter().sum::<f64>() / runs as f64;
-            let variance = column.iter().map(|t| (t - mean).powi(2)).sum::<f64>() / runs as f64;
+            let mean = slices::mean(column, |t| t);
+            let variance = slices::mean(column, move |t| (t - mean) * (t - mean));
             let scale = variance.sqrt().max(1e-300) * point.unit() / f64::from(point.range);
             let shrink = scale.recip();
-            column.iter_mut().for_each(|t| *t = (*t - mean) * shrink);
+            slices::map(column, move |t| (t - mean) * shrink);
             (mean, scale)
         };
-        let columns = values.as_mut_slice().chunks_mut(runs).zip(&block.points);
+        let columns = values.as_mut_slice().chunks_mut(runs).zip(&points);
         let (means, scales) = columns.map(standardise).unzip();
         Self { transform, values, means, scales }
     }

@@ -1,5 +1,6 @@
 //! The `nirom` command, as users run it.
 
+mod devices;
 mod help;
 mod plan;
 mod predict;
