@@ -3,5 +3,8 @@
 mod blobs;
 mod boards;
 mod c_export;
+mod hard_studies;
 mod link;
 mod runtime;
+mod studies;
+mod training;

@@ -7,6 +7,7 @@ mod predict;
 mod report;
 mod studies;
 mod verify;
+mod train;
 
 use std::{
     fs,

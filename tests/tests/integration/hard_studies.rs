@@ -1,0 +1,159 @@
+//! Studies that break naive surrogate models.
+
+use nalgebra::DMatrix;
+use nirom::{GpConfig, Rank, TrainConfig, TrainError, study::Study};
+
+use crate::studies::*;
+
+const POINTS: usize = 40;
+
+/// The error on fresh runs, with the inputs and the field each passed through a map.
+fn error_with(input: impl Fn(usize, f64) -> f64, output: impl Fn(f64) -> f64) -> f64 {
+    let mapped = |unit: DMatrix<f64>| {
+        let fields = values(&unit, POINTS, |x, s| output(wave(x, s)));
+        Study::from_matrices(unit.map_with_location(|_, j, u| input(j, u)), fields).unwrap()
+    };
+    nrmse(&train(&mapped(random(40, 2, 1))), &mapped(inside(100, 2)))
+}
+
+fn plain_error() -> f64 {
+    error_with(|_, u| u, |y| y)
+}
+
+#[test]
+fn twins_change_neither_the_error_nor_the_printed_one() {
+    let (once, test) = (random(40, 2, 1), study(inside(100, 2), POINTS, wave));
+    let single = train(&study(once.clone(), POINTS, wave));
+    for gap in [0.0, 1e-11] {
+        let thrice =
+            DMatrix::from_fn(120, 2, |run, j| once[(run % 40, j)] + gap * (run / 40) as f64);
+        let (blob, notices) = train_with_notices(pod_gp(), &study(thrice, POINTS, wave));
+        let blob = blob.unwrap();
+        assert!(notices.contains("80 runs repeat"), "{notices}");
+        assert!(nrmse(&blob, &test) < 1.3 * nrmse(&single, &test));
+        assert!(summary(&blob).expected_nrmse > 0.7 * summary(&single).expected_nrmse);
+    }
+}
+
+#[test]
+fn the_same_inputs_with_different_fields_are_noise() {
+    let inputs = random(40, 2, 1).select_rows(&(0..80).map(|run| run % 40).collect::<Vec<_>>());
+    let noisy = values(&inputs, POINTS, wave) + random(80, POINTS, 2).add_scalar(-0.5) * 0.1;
+    let (blob, notices) =
+        train_with_notices(pod_gp(), &Study::from_matrices(inputs, noisy).unwrap());
+    assert!(notices.contains("runs 1 and 41 have the same inputs") && notices.contains("noise"));
+    // The noise has a deviation of 0.029, and the field a range of about 1.5.
+    assert!(nrmse(&blob.unwrap(), &study(inside(100, 2), POINTS, wave)) < 0.012);
+}
+
+#[test]
+fn a_denser_lattice_is_never_much_worse() {
+    let test = study(inside(100, 2), POINTS, wave);
+    let mut best = 1e-2;
+    for [rows, columns] in [[6, 6], [10, 10], [20, 15], [32, 25]] {
+        let lattice = DMatrix::from_fn(rows * columns, 2, |run, j| {
+            [
+                (run / columns) as f64 / (rows - 1) as f64,
+                (run % columns) as f64 / (columns - 1) as f64,
+            ][j]
+        });
+        let error = nrmse(&train(&study(lattice, POINTS, wave)), &test);
+        assert!(error < 2.0 * best, "{rows} x {columns}: {error} after {best}");
+        best = error.min(best);
+    }
+    assert!(best < 1e-5, "{best}");
+}
+
+#[test]
+fn constant_inputs_are_ignored_and_constant_points_are_exact() {
+    let field = |x: &[f64], s: f64| match (s * 100.0).round() as usize {
+        0..50 => 14.62,
+        50..53 => s,
+        _ => wave(&x[1..], s),
+    };
+    let test = inside(50, 2).insert_column(0, 0.1);
+    let blob = train(&study(random(40, 2, 1).insert_column(0, 0.1), 100, field));
+    let [fields, std_devs] = predict(&blob, &test);
+    assert_eq!(fields.columns(0, 53), values(&test, 100, field).cast::<f32>().columns(0, 53));
+    assert_eq!(std_devs.columns(0, 53).amax(), 0.0);
+    assert!(nrmse(&blob, &study(test, 100, field)) < 2e-3);
+    let (model, mut scratch) = (blob.load().unwrap(), [0.0; 2000]);
+    assert!(model.predict(&[0.11, 0.5, 0.5], &mut scratch).is_err());
+}
+
+#[test]
+fn a_field_that_never_changes_comes_back_exactly() {
+    for config in [pod_gp(), TrainConfig::default()] {
+        let blob = config.train(&study(random(60, 2, 1), 3, |_, s| 14.62 - s)).unwrap().blob;
+        let [fields, std_devs] = predict(&blob, &inside(2, 2));
+        assert_eq!(fields, values(&inside(2, 2), 3, |_, s| 14.62 - s).cast::<f32>());
+        assert_eq!(std_devs.amax(), 0.0);
+    }
+}
+
+#[test]
+fn inputs_need_no_scaling() {
+    let plain = plain_error();
+    assert!(plain < 1e-3, "{plain}");
+    let far_apart = error_with(|j, u| [1e-9, 2e11][j] * (1.0 + u), |y| y);
+    let decades = error_with(|j, u| if j == 0 { 10_f64.powf(6.0 * u - 3.0) } else { u }, |y| y);
+    assert!(far_apart < 1.5 * plain && decades < 2.0 * plain, "{far_apart} {decades} {plain}");
+}
+
+#[test]
+fn fields_need_no_scaling() {
+    let plain = plain_error();
+    for scale in [1e-22, 1e25] {
+        assert!(error_with(|_, u| u, |y| scale * y) < 1.5 * plain, "{scale}");
+        assert!(error_with(|_, u| u, |y| scale * y.exp()) < 3.0 * plain, "{scale}");
+    }
+    // Near 101,325 an f32 has steps of 2⁻⁷, which alone errs by 2.3e-3 on a range of about 1.5.
+    assert!(error_with(|_, u| u, |y| 101_325.0 + y) < 2.5e-3);
+}
+
+#[test]
+fn values_that_f32_cannot_hold_are_refused() {
+    let refusal = |inputs: DMatrix<f64>, output: fn(f64) -> f64| {
+        let fields = values(&random(10, 2, 1), POINTS, wave).map(output);
+        pod_gp().train(&Study::from_matrices(inputs, fields).unwrap()).unwrap_err().to_string()
+    };
+    assert!(refusal(random(10, 2, 1), |y| 1e-50 * y).contains("other units"));
+    assert!(refusal(random(10, 2, 1), |y| 1e38 * y).contains("other units"));
+    assert!(refusal(random(10, 2, 1), |y| 1e9 + y).contains("subtract that offset"));
+    assert!(refusal(random(10, 2, 1).add_scalar(1e9), |y| y).contains("\"x0\" does not fit"));
+}
+
+#[test]
+fn a_positive_field_stays_finite_and_near_its_range() {
+    let field = |x: &[f64], s: f64| (-30.0 * s / (0.02 + x[0]).sqrt() * x[1]).exp() / (0.01 + x[0]);
+    let runs = study(random(60, 2, 3), POINTS, field);
+    let blob = train(&runs);
+    let largest = runs.values().read(0..60, 0..POINTS).unwrap().max() as f32;
+    let [fields, std_devs] = predict(&blob, &everywhere(&blob, 500));
+    assert!(fields.iter().all(|y| y.abs() < 30.0 * largest), "{} {largest}", fields.amax());
+    assert!(std_devs.iter().all(|s| s.is_finite()));
+}
+
+#[test]
+fn the_smallest_studies_work() {
+    let line = |x: &[f64], _| 2.0 * x[0] + 1.0;
+    let blob = train(&study(DMatrix::from_column_slice(3, 1, &[0.0, 0.4, 1.0]), 1, line));
+    assert!((predict(&blob, &DMatrix::from_element(1, 1, 0.7))[0][0] - 2.4).abs() < 0.1);
+
+    let gp = GpConfig { rank: Rank::Count(50), ..GpConfig::default() };
+    let (blob, notices) =
+        train_with_notices(TrainConfig { gp, ..pod_gp() }, &study(random(5, 2, 1), POINTS, wave));
+    assert!(blob.is_ok() && notices.contains("50 modes were asked for, but the runs hold only 4"));
+
+    let alike = study(DMatrix::from_element(4, 2, 0.5), POINTS, wave);
+    assert!(matches!(pod_gp().train(&alike), Err(TrainError::TooFewRuns { distinct: 1 })));
+}
+
+#[test]
+fn the_deviation_at_a_training_run_is_finite_and_not_negative() {
+    let runs = study(random(30, 2, 1), POINTS, wave);
+    for preset in [None, Some(nirom::Preset::Classic)] {
+        let blob = TrainConfig { preset, ..pod_gp() }.train(&runs).unwrap().blob;
+        assert!(predict(&blob, runs.inputs())[1].iter().all(|s| (0.0..0.05).contains(s)));
+    }
+}
