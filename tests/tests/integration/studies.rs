@@ -75,7 +75,7 @@ pub fn summary(blob: &Blob) -> Summary {
 pub fn score(blob: &Blob, test: &Study) -> (f64, Option<f64>) {
     let result = VerifyConfig::default().verify(&[blob.load().unwrap()], test).unwrap().remove(0);
     assert_eq!(result.runs, test.runs());
-    (result.errors.nrmse.unwrap(), result.errors.coverage)
+    (result.errors.nrmse, result.errors.coverage)
 }
 
 pub fn nrmse(blob: &Blob, test: &Study) -> f64 {
