@@ -42,8 +42,11 @@ fn the_same_inputs_with_different_fields_are_noise() {
     let (blob, notices) =
         train_with_notices(pod_gp(), &Study::from_matrices(inputs, noisy).unwrap());
     assert!(notices.contains("runs 1 and 41 have the same inputs") && notices.contains("noise"));
-    // The noise has a deviation of 0.029, and the field a range of about 1.5.
-    assert!(nrmse(&blob.unwrap(), &study(inside(100, 2), POINTS, wave)) < 0.012);
+    // The model is nearer the truth than the mean of two runs, whose noise is 0.1 / √24.
+    let test = inside(100, 2);
+    let errors = predict(&blob.unwrap(), &test)[0].clone().cast() - values(&test, POINTS, wave);
+    let rmse = errors.norm() / (errors.len() as f64).sqrt();
+    assert!(rmse < 0.8 * 0.1 / 24_f64.sqrt(), "{rmse}");
 }
 
 #[test]

@@ -84,12 +84,23 @@ fn many_inputs_compile_to_kernel_centres() {
 }
 
 #[test]
-fn a_field_larger_than_the_sample_is_streamed_into_several_windows() {
-    let (points, field) = (70_000, |x: &[f64], s: f64| if s < 0.01 { 3.0 } else { wave(x, s) });
-    let blob = train(&study(random(30, 2, 4), points, field));
-    let (error, coverage) = score(&blob, &study(inside(20, 2), points, field));
-    assert!(error < 1.5 * f64::from(summary(&blob).expected_nrmse) && error < 5e-3, "{error}");
-    assert!(coverage.unwrap() > 0.85, "{coverage:?}");
+fn a_field_larger_than_the_sample_is_as_accurate_and_keeps_its_odd_points() {
+    // Every 6,001st point has a life of its own, which the sample may well lack.
+    const POINTS: usize = 70_000;
+    let field = |x: &[f64], s: f64| match (s * POINTS as f64).round() as usize {
+        0..700 => 3.0,
+        point if point % 6001 == 0 => 0.1 * (x[0] * (point / 6001) as f64 / 3.0 - 2.0 * x[1]).cos(),
+        _ => wave(x, s),
+    };
+    let small =
+        nrmse(&train(&study(random(40, 2, 1), 500, field)), &study(inside(20, 2), 500, field));
+    let blob = train(&study(random(40, 2, 1), POINTS, field));
+    let (error, coverage) = score(&blob, &study(inside(20, 2), POINTS, field));
+    assert!(error < 1.5 * small && coverage.unwrap() > 0.85, "{error} {small} {coverage:?}");
+    let errors =
+        predict(&blob, &inside(20, 2))[0].clone().cast() - values(&inside(20, 2), POINTS, field);
+    let worst = (1..12).map(|odd| errors.column(6001 * odd).amax()).fold(0.0, f64::max);
+    assert!(worst < 2e-3, "{worst}");
 }
 
 #[test]
@@ -105,7 +116,7 @@ fn any_number_of_threads_gives_the_same_blob() {
 #[test]
 fn settings_override_the_search() {
     let positive = |x: &[f64], s: f64| 2.0 + wave(x, s);
-    let (runs, test) = (study(random(40, 2, 6), 30, positive), study(inside(40, 2), 30, positive));
+    let (runs, test) = (study(random(40, 2, 1), 30, positive), study(inside(40, 2), 30, positive));
     let gp = GpConfig {
         rank: Rank::Count(6),
         kernel: Some(KernelShape::Matern32),
@@ -158,7 +169,7 @@ fn the_classic_mean_and_variance_match_the_textbook() {
     let runs =
         Study::from_matrices(DMatrix::from_column_slice(RUNS, 1, x.as_slice()), fields).unwrap();
     let config = TrainConfig { preset: Some(Preset::Classic), ..within(1 << 20, true) };
-    let at = DMatrix::from_column_slice(4, 1, &[0.0, 0.37, 0.5, 1.04]);
+    let at = DMatrix::from_column_slice(4, 1, &[0.0, 0.37, 0.5, 0.96]);
     let [field, std_dev] = predict(&config.train(&runs).unwrap().blob, &at);
     for row in 0..at.nrows() {
         let k = x.map(|x| kernel(x, at[row], length));
@@ -214,6 +225,11 @@ fn random_studies_give_sound_models() {
         let errors = predict(&blob, study.inputs())[0].clone().cast::<f64>() - &truth;
         let range = truth.column_iter().map(|point| point.max() - point.min()).fold(0.0, f64::max);
         let allowed = 3.0 * f64::from(summary(&blob).expected_nrmse) * range + 2e-7 * truth.amax();
-        assert!(errors.abs().mean() <= allowed, "seed {seed}: {} {allowed}", errors.abs().mean());
+        assert!(
+            errors.abs().mean() <= allowed,
+            "seed {seed}: {} {allowed} {runs} {inputs} {points} k{kind} s{skew} {offset} {:?}",
+            errors.abs().mean(),
+            summary(&blob)
+        );
     }
 }

@@ -61,6 +61,11 @@ impl Builder {
         Span { at, count: records.len() as u32 }
     }
 
+    /// The bytes of the weights so far.
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.arena[..])
+    }
+
     /// The first register that no stage has written.
     pub fn next_register(&self) -> u16 {
         self.registers as u16

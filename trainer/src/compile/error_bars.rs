@@ -7,30 +7,31 @@ use nalgebra::DMatrix;
 use nirom_linalg::{host::Cholesky, kernel::Shape};
 
 use super::{
+    builder::Builder,
     draw::{Design, Draw},
     features::{Centres, Features, Series, Union},
-    target::{Target, Teacher},
+    program::Draft,
+    target::{Target, Teacher, Unseen},
     tree::Points,
 };
+use crate::TrainError;
 use crate::fit::{
     Decoder, Fitted, Region, Transform,
     gp::{self, Kernel, factorise},
     survey::spread,
 };
 
+/// The most points that the tiles are planned on.
+const MOST_PLANNED: usize = 1 << 20;
+
 /// The most runs that shape the spread.
 const MOST_RUNS: usize = 400;
 
 /// The mean square error, in octaves, that storing the error bars may add to that of their best fit.
-pub const ALLOWANCE: f64 = 0.02;
+const ALLOWANCE: f64 = 0.02;
 
 /// Truncation and rounding err at the runs too: this share of a typical new run's variance.
 const FLOOR: f64 = 0.3;
-
-/// The level that keeps an error that is the same at all inputs covered where the spread is low.
-pub fn level_for(deviation: f64) -> f64 {
-    deviation / (1.6 * FLOOR).sqrt()
-}
 
 /// A region's relative deviation: near 1 at a typical new run.
 struct Spread {
@@ -41,12 +42,14 @@ struct Spread {
     typical: f64,
     /// The most relative deviation. Far beyond any that was tested, its size is a guess.
     ceiling: f64,
+    /// The median at fresh inputs.
+    usual: f64,
     /// At each training run, had it been left out.
     left_out: Vec<f64>,
 }
 
 impl Spread {
-    fn new(region: &Region, unit: &DMatrix<f64>) -> Self {
+    fn new(region: &Region, unit: &DMatrix<f64>, fresh: &DMatrix<f64>) -> Self {
         let (kernel, runs) = (region.kernel.clone(), spread(unit.nrows(), MOST_RUNS));
         let centres = kernel.features(&unit.select_rows(&runs));
         let matrix = kernel.cross(&centres, &centres);
@@ -59,6 +62,7 @@ impl Spread {
             centres,
             cholesky,
             typical: 1.0,
+            usual: 1.0,
             ceiling: f64::INFINITY,
             left_out: Vec::new(),
         };
@@ -68,6 +72,8 @@ impl Spread {
         spread.typical = own[own.len() / 2];
         spread.left_out = variances.into_iter().map(|variance| spread.relative(variance)).collect();
         spread.ceiling = 2.0 * spread.left_out.iter().copied().fold(1.0, f64::max);
+        let variances = spread.variances(fresh).into_iter().map(|variance| (variance, 1));
+        spread.usual = spread.relative(weighted_quantile(variances.collect(), 0.5));
         spread
     }
 
@@ -96,9 +102,10 @@ pub struct ErrorBars<'f> {
 
 impl<'f> ErrorBars<'f> {
     /// Calibrates on the decoders of the sample.
-    pub fn new(fitted: &'f Fitted, decoders: &[Decoder]) -> Self {
-        let spreads =
-            fitted.regions.iter().map(|region| Spread::new(region, &fitted.prepared.unit));
+    pub fn new(fitted: &'f Fitted, decoders: &[Decoder], seed: u64) -> Self {
+        let unit = &fitted.prepared.unit;
+        let fresh = Draw::new(unit, seed, u64::MAX - 2).typical(128);
+        let spreads = fitted.regions.iter().map(|region| Spread::new(region, unit, &fresh));
         let error = |region: &usize| decoders[*region].errors.iter().sum::<f64>();
         let main = (0..decoders.len()).max_by(|a, b| error(a).total_cmp(&error(b))).unwrap_or(0);
         let mut bars = Self { fitted, spreads: spreads.collect(), factor: 1.0, main };
@@ -132,10 +139,50 @@ impl<'f> ErrorBars<'f> {
         decoder.residuals.as_slice().chunks(decoder.probes.len()).map(level).collect()
     }
 
+    /// A level with a further error, which is the same at all inputs.
+    pub fn widened(&self, region: usize, level: f64, deviation: f64) -> f64 {
+        level.hypot(deviation / self.spreads[region].usual)
+    }
+
+    /// Adds the program for points with these indices and levels, and for those that have none.
+    ///
+    /// It is lean, with no dips at the runs, if the full one would take over a quarter of `flash`.
+    pub fn program(
+        &self,
+        builder: &Builder,
+        levels: &[(u32, f64)],
+        zeros: &[(u32, f32)],
+        flash: Option<usize>,
+        seed: u64,
+    ) -> Result<Builder, TrainError> {
+        let sample: Vec<_> =
+            spread(levels.len(), MOST_PLANNED).into_iter().map(|row| levels[row]).collect();
+        let multiplicity = levels.len() as f64 / sample.len() as f64;
+        let unseen = (multiplicity > 1.0)
+            .then(|| Unseen { multiplicity, importance: 1.0 / MOST_PLANNED as f64 });
+        let targets = [self.target(self.points(&sample), unseen, seed)];
+        let build = |bytes: usize| {
+            let price = ALLOWANCE / bytes as f64;
+            let draft = Draft::new(builder.clone(), &targets, &self.fitted.prepared.domain, price);
+            let rows = match unseen {
+                None => draft.sample_rows(|index| index).0,
+                Some(_) => draft.rows(vec![self.points(levels)]),
+            };
+            draft.finish(Some(rows), zeros)
+        };
+        let full = build(2500 + levels.len() / 2)?;
+        match flash {
+            Some(flash) if 4 * (full.bytes() - builder.bytes()) > flash => {
+                build(100 + levels.len() / 8)
+            }
+            _ => Ok(full),
+        }
+    }
+
     /// Points as `log₂ std_dev = log₂ level + log₂ spread`, given each one's index and level.
-    pub fn points(&self, levels: &[(u32, f64)]) -> Points {
+    fn points(&self, levels: &[(u32, f64)]) -> Points {
         let region = |row: usize| usize::from(self.fitted.membership[levels[row].0 as usize]);
-        let sampled = self.fitted.prepared.survey.sample.points.len();
+        let sampled = levels.len().min(MOST_PLANNED);
         Points {
             indices: levels.iter().map(|(index, _)| *index).collect(),
             offsets: levels.iter().map(|(_, level)| level.max(1e-37).log2()).collect(),
@@ -147,7 +194,7 @@ impl<'f> ErrorBars<'f> {
     }
 
     /// A short series for the growth towards the edges, and a dip at each run.
-    pub fn target(&self, sample: Points, points: usize, seed: u64) -> Target {
+    fn target(&self, sample: Points, unseen: Option<Unseen>, seed: u64) -> Target {
         let (unit, kernel) = (&self.fitted.prepared.unit, &self.spreads[self.main].kernel);
         let runs = unit.select_rows(&spread(unit.nrows(), MOST_RUNS));
         let mut design = Draw::new(unit, seed, u64::MAX - 1).design(3 * runs.nrows() + 512, kernel);
@@ -164,7 +211,7 @@ impl<'f> ErrorBars<'f> {
             design,
             latents,
             sample,
-            points,
+            unseen,
             allowance: ALLOWANCE,
         };
         Target::new(teacher, |design: &Design, coordinates: &DMatrix<f64>| {

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::{
     draw::{Design, Draw},
     features::{Centres, Features, Hidden, Series, Union},
-    target::{Target, Teacher},
+    target::{Target, Teacher, Unseen},
     tree::Points,
 };
 use crate::fit::{Decoder, Fitted, Region, Regression, Transform, survey::spread};
@@ -80,7 +80,13 @@ pub fn targets(
     weighing: &Weighing,
     seed: u64,
 ) -> Vec<Target> {
-    let unit = &fitted.prepared.unit;
+    let (unit, survey) = (&fitted.prepared.unit, &fitted.prepared.survey);
+    let varying = survey.points.iter().filter(|point| point.varies()).count();
+    let unseen = (!survey.is_in_memory()).then(|| Unseen {
+        multiplicity: varying as f64 / survey.sample.points.len() as f64,
+        // A point's range is about four deviations.
+        importance: weighing.share / (16.0 * 2.0 * weighing.nrmse),
+    });
     let target = |(index, (region, decoder)): (usize, (&Region, &Decoder))| {
         let error: f64 = decoder.errors.iter().map(|&error| weighing.floored(error)).sum();
         let share =
@@ -95,11 +101,7 @@ pub fn targets(
             latents: region.regression.predict(&design.unit),
             design,
             sample: weighing.points(decoder),
-            points: fitted
-                .membership
-                .iter()
-                .filter(|&&member| usize::from(member) == index)
-                .count(),
+            unseen,
             allowance,
         };
         let target = Target::new(teacher, |design: &Design, coordinates: &DMatrix<f64>| {
@@ -108,7 +110,7 @@ pub fn targets(
                 Series::grow(&region.kernel, design, coordinates, tolerance, most_terms);
             let enough = left <= tolerance && series.count() <= unit.nrows();
             let mut choices: Vec<Box<dyn Features>> = vec![Box::new(series)];
-            if !enough {
+            if !enough || unseen.is_some() {
                 choices.push(own_features(region, unit, design, coordinates));
             }
             choices

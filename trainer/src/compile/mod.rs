@@ -81,7 +81,8 @@ pub fn compile(fitted: &Fitted, config: BlobConfig, seed: u64) -> Result<Blob, T
     let smallest = compiler.build(market.smallest_within(useful, 1.0)?.price)?;
     match smallest.bytes().len() {
         bytes if bytes <= budget => Ok(smallest),
-        smallest => Err(TrainError::Budget { budget, smallest }),
+        // A larger budget holds up to 1% more of fingerprints.
+        bytes => Err(TrainError::Budget { budget, smallest: bytes + bytes / 64 }),
     }
 }
 
@@ -107,7 +108,7 @@ impl<'f> Compiler<'f> {
         Self {
             targets: field::targets(fitted, &decoders, &weighing, seed),
             check: Check::new(fitted, &decoders, seed),
-            bars: calibrated.then(|| ErrorBars::new(fitted, &decoders)),
+            bars: calibrated.then(|| ErrorBars::new(fitted, &decoders, seed)),
             describer: Describer::new(fitted, config.flash),
             fitted,
             config,
@@ -152,7 +153,7 @@ impl<'f> Compiler<'f> {
 
         constants.iter_mut().for_each(|(_, value)| *value = 0.0);
         if let Some(bars) = &self.bars {
-            builder = self.error_bars(builder, bars, &levels, &constants)?;
+            builder = bars.program(&builder, &levels, &constants, self.config.flash, self.seed)?;
         } else if self.config.std_dev {
             builder = exact_variance::program(builder, self.fitted, &constants)?;
         }
@@ -208,34 +209,10 @@ impl<'f> Compiler<'f> {
                     Some(place) => measured.deviations[place],
                     None => (squares * self.weighing.floored(error) / self.weighing.nrmse).sqrt(),
                 };
-                levels.push((
-                    point.index,
-                    level.hypot(error_bars::level_for(deviation)) * point.unit(),
-                ));
+                levels.push((point.index, bars.widened(region, level, deviation) * point.unit()));
             }
         }
         levels.sort_unstable_by_key(|(index, _)| *index);
         levels
-    }
-
-    fn error_bars(
-        &self,
-        builder: Builder,
-        bars: &ErrorBars,
-        levels: &[(u32, f64)],
-        zeros: &[(u32, f32)],
-    ) -> Result<Builder, TrainError> {
-        let sample = crate::fit::survey::spread(levels.len(), self.check.points.len());
-        let sample: Vec<_> = sample.into_iter().map(|row| levels[row]).collect();
-        let targets = [bars.target(bars.points(&sample), levels.len(), self.seed)];
-        // A tight budget is better spent on the field.
-        let bytes = self.config.flash.map_or(f64::INFINITY, |budget| budget as f64 / 50.0);
-        let price = 1.5 * error_bars::ALLOWANCE / bytes.min(4000.0 + levels.len() as f64);
-        let draft = Draft::new(builder, &targets, &self.fitted.prepared.domain, price);
-        let rows = match targets[0].complete {
-            true => draft.sample_rows(|index| index).0,
-            false => draft.rows(vec![bars.points(levels)]),
-        };
-        draft.finish(Some(rows), zeros)
     }
 }

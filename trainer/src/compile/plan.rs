@@ -39,6 +39,7 @@ pub struct Plan<'t> {
     pub target: &'t Target,
     pub choice: usize,
     root: Branch<'t>,
+    price: f64,
 }
 
 struct Planner<'t> {
@@ -50,9 +51,26 @@ struct Planner<'t> {
 impl<'t> Plan<'t> {
     /// Minimises `distortion + price · cost`.
     pub fn new(target: &'t Target, price: f64) -> Self {
+        Self::best(target, price, |planner| planner.branch(&target.root, None))
+    }
+
+    /// One tile for the points that the sample did not foresee, unless it held them all.
+    pub fn for_strangers(target: &'t Target, price: f64) -> Option<Self> {
+        let node = target.strangers.as_ref()?;
+        Some(Self::best(target, price, |planner| {
+            let (total, tile) = planner.tile(node);
+            (total, Branch::Tile(Box::new(tile)))
+        }))
+    }
+
+    fn best(
+        target: &'t Target,
+        price: f64,
+        tiles: impl Fn(Planner<'t>) -> (f64, Branch<'t>),
+    ) -> Self {
         let plan = |choice: usize| {
-            let (total, root) = Planner { target, choice, price }.branch(&target.root, None);
-            let plan = Self { target, choice, root };
+            let (total, root) = tiles(Planner { target, choice, price });
+            let plan = Self { target, choice, root, price };
             let features = plan.used().iter().filter(|&&used| used).count() as f64;
             let set = &target.choices[choice].features;
             (total + price * (features * set.unit_cost() + set.shared_cost()), plan)
@@ -79,24 +97,35 @@ impl<'t> Plan<'t> {
         used
     }
 
-    /// Shares whitened points between the tiles, in the order of [`Self::tiles`].
-    pub fn distribute(&self, points: Points) -> Vec<Points> {
-        let (mut shares, mut pending) = (Vec::new(), vec![(&self.root, points)]);
+    /// Shares whitened points between the tiles, in the order of [`Self::tiles`]. Those that their
+    /// tile's coordinates would miss by far more than a full row costs are set apart.
+    pub fn distribute(&self, points: Points) -> (Vec<Points>, Points) {
+        let full_row = 8.0 + points.weights.ncols() as f64 * Width::Wide.cost();
+        let limit = 10.0 * self.price * self.target.multiplicity * full_row;
+        let (mut shares, mut strangers) = (Vec::new(), Vec::new());
+        let mut pending = vec![(&self.root, points.clone())];
         while let Some((branch, points)) = pending.pop() {
             match branch {
-                Branch::Tile(_) => shares.push(points),
+                Branch::Tile(tile) => {
+                    let missed = tile.node.missed(&points, tile.mix_weights.nrows());
+                    let (near, far): (Vec<_>, Vec<_>) =
+                        (0..missed.len()).partition(|&p| missed[p] <= limit);
+                    shares.push(points.select(&near));
+                    strangers.extend(far.into_iter().map(|row| points.indices[row]));
+                }
                 Branch::Split(node, halves, branches) => {
                     pending.extend(branches.iter().zip(node.divide(halves, &points)).rev());
                 }
             }
         }
-        shares
+        strangers.sort_unstable();
+        let row = |index: &u32| points.indices.partition_point(|other| other < index);
+        (shares, points.select(&strangers.iter().map(row).collect::<Vec<_>>()))
     }
 }
 
 impl<'t> Planner<'t> {
-    /// The better of one tile and the best plans of its halves. `spare` is `Some` below a split
-    /// that has not yet paid: then the search goes on only if this split does.
+    /// The better of one tile and the best plans of its halves. The tile may be `known`.
     fn branch(&self, node: &'t Node, known: Option<(f64, Tile<'t>)>) -> (f64, Branch<'t>) {
         let (total, tile) = known.unwrap_or_else(|| self.tile(node));
         let whole = |tile| (total, Branch::Tile(Box::new(tile)));

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::{
     builder::Builder,
     layer::{Encoded, Rows},
-    plan::Plan,
+    plan::{Plan, Tile},
     precision::{Precision, Scaling},
     target::Target,
     tree::Points,
@@ -19,7 +19,9 @@ use crate::{TrainError, fit::Domain};
 /// A program whose stages are written, and whose tiles wait for their points.
 pub struct Draft<'t> {
     builder: Builder,
+    /// Of each region, and then of each region's strangers.
     plans: Vec<Plan<'t>>,
+    regions: usize,
     /// Of every tile of every plan.
     mixes: Vec<Encoded>,
 }
@@ -36,21 +38,23 @@ impl TileRows {
 impl<'t> Draft<'t> {
     /// Plans the regions at `price`, and adds their stages to `builder`.
     pub fn new(mut builder: Builder, targets: &'t [Target], domain: &Domain, price: f64) -> Self {
-        let plans: Vec<Plan> = targets.par_iter().map(|target| Plan::new(target, price)).collect();
+        let mut plans: Vec<Plan> =
+            targets.par_iter().map(|target| Plan::new(target, price)).collect();
+        plans.extend(targets.iter().filter_map(|target| Plan::for_strangers(target, price)));
         let mut mixes = Vec::new();
         for plan in &plans {
             let features = &plan.target.choices[plan.choice].features;
             let registers = features.emit(&mut builder, domain, &plan.used(), price);
             mixes.extend(plan.tiles().iter().map(|tile| tile.encode_mix(&registers)));
         }
-        Self { builder, plans, mixes }
+        Self { builder, plans, regions: targets.len(), mixes }
     }
 
     /// The points that were planned on, each at `place(index)`; and the bytes that the points
     /// they stand for would add.
     pub fn sample_rows(&self, place: impl Fn(u32) -> u32) -> (TileRows, usize) {
         let (mut rows, mut unseen) = (Vec::new(), 0.0);
-        for plan in &self.plans {
+        for plan in &self.plans[..self.regions] {
             for tile in plan.tiles() {
                 let mut points = tile.sample().clone();
                 points.indices.iter_mut().for_each(|index| *index = place(*index));
@@ -64,14 +68,15 @@ impl<'t> Draft<'t> {
 
     /// Any points of each region.
     pub fn rows(&self, regions: Vec<Points>) -> TileRows {
-        let encode = |(plan, points): (&Plan, Points)| {
-            let shares = plan.distribute(plan.target.whitening.apply(points));
-            let tiles = plan.tiles().into_iter().zip(shares);
-            tiles
-                .map(|(tile, share)| tile.encode_points(self.builder.next_register(), &share))
-                .collect::<Vec<_>>()
+        let distribute =
+            |(plan, points): (&Plan, Points)| plan.distribute(plan.target.whitening.apply(points));
+        let (shares, strangers): (Vec<_>, Vec<_>) =
+            self.plans.iter().zip(regions).map(distribute).unzip();
+        let tiles = self.plans.iter().flat_map(Plan::tiles);
+        let encode = |(tile, share): (&Tile, Points)| {
+            tile.encode_points(self.builder.next_register(), &share)
         };
-        TileRows(self.plans.iter().zip(regions).flat_map(encode).collect())
+        TileRows(tiles.zip(shares.into_iter().flatten().chain(strangers)).map(encode).collect())
     }
 
     /// Ends the program with the tiles' points and the `constants`.

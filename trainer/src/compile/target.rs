@@ -60,6 +60,8 @@ pub struct Target {
     pub multiplicity: f64,
     /// Whether the sample holds every point.
     pub complete: bool,
+    /// If it does not: made-up points that lean on every latent value as hard as a point can.
+    pub strangers: Option<Node>,
     /// A distortion that is too small to matter.
     pub negligible: f64,
     /// The distortion that one weight's rounding is likely to be allowed.
@@ -73,10 +75,34 @@ pub struct Teacher {
     /// On the design.
     pub latents: DMatrix<f64>,
     pub sample: Points,
-    /// The region's number of points.
-    pub points: usize,
+    /// `None` if the sample holds every point.
+    pub unseen: Option<Unseen>,
     /// The distortion that the whole region is likely to be allowed.
     pub allowance: f64,
+}
+
+/// The points that a sample leaves out.
+#[derive(Clone, Copy)]
+pub struct Unseen {
+    /// How many points each one of the sample stands for.
+    pub multiplicity: f64,
+    /// The importance of a typical point, if it were scaled to a variance of 1.
+    pub importance: f64,
+}
+
+/// Points of about unit variance, which mix the latent values with every pattern of signs.
+fn strangers(latents: &DMatrix<f64>, importance: f64) -> Points {
+    let (count, rows) = (latents.ncols(), latents.ncols().next_power_of_two());
+    // No point holds more than all of a mode, nor varies by more than 1.
+    let sizes: Vec<f64> =
+        latents.column_iter().map(|z| 0.5 / z.variance().sqrt().max(1.0)).collect();
+    let sign = |row: usize, k: usize| if (row & k).count_ones() % 2 == 0 { 1.0 } else { -1.0 };
+    Points {
+        indices: (0..rows as u32).collect(),
+        offsets: vec![0.0; rows],
+        weights: DMatrix::from_fn(rows, count, |row, k| sign(row, k) * sizes[k]),
+        importance: vec![importance; rows],
+    }
 }
 
 impl Target {
@@ -85,7 +111,8 @@ impl Target {
         teacher: Teacher,
         features: impl FnOnce(&Design, &DMatrix<f64>) -> Vec<Box<dyn Features>>,
     ) -> Self {
-        let Teacher { transform, design, latents, sample, points, allowance } = teacher;
+        let Teacher { transform, design, latents, sample, unseen, allowance } = teacher;
+        let made_up = unseen.map(|unseen| strangers(&latents, unseen.importance));
         let (sampled, negligible) = (sample.indices.len(), 1e-4 * allowance);
         let whitening = Whitening::new(&design, latents);
         let mut root = Node::new(whitening.apply(sample), 0, negligible);
@@ -97,15 +124,17 @@ impl Target {
         let choices: Vec<Regressors> =
             features(&design, &coordinates).into_iter().map(regressors).collect();
         root.selections.resize_with(choices.len(), Default::default);
+        let node = |points| Node::new(whitening.apply(points), choices.len(), negligible);
         Self {
+            strangers: made_up.map(node),
             transform,
             whitening,
             root,
             choices,
-            multiplicity: points as f64 / sampled as f64,
-            complete: points == sampled,
+            multiplicity: unseen.map_or(1.0, |unseen| unseen.multiplicity),
+            complete: unseen.is_none(),
             negligible,
-            grain: allowance / (1.0 * sampled as f64),
+            grain: allowance / sampled.max(1) as f64,
         }
     }
 }

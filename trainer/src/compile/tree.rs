@@ -134,6 +134,14 @@ impl Node {
         host::tr_mul(&self.directions, &points.weighted())
     }
 
+    /// Each point's distortion if only the first `rank` coordinates are kept.
+    pub fn missed(&self, points: &Points, rank: usize) -> Vec<f64> {
+        let weighted = points.weighted();
+        let kept = host::tr_mul(&self.directions.columns(0, rank).into(), &weighted);
+        let pairs = weighted.column_iter().zip(kept.column_iter());
+        pairs.map(|(all, kept)| all.norm_squared() - kept.norm_squared()).collect()
+    }
+
     /// Shares other points between the halves, as this cluster's own were.
     pub fn divide(&self, halves: &Halves, points: &Points) -> [Points; 2] {
         assign(&halves.shapes, &self.own_coordinates(points)).map(|side| points.select(&side))
