@@ -41,9 +41,3 @@ pub use verify::{
     Errors, FieldErrors, LargestError, TableRow, Verification, VerifyConfig, VerifyError,
     WorstPoint,
 };
-
-#[doc(hidden)]
-pub static COUNT: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
-pub(crate) fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(format!("K_{name}")).map_or(default, |v| v.parse().unwrap())
-}

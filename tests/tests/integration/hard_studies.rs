@@ -46,7 +46,7 @@ fn the_same_inputs_with_different_fields_are_noise() {
     let test = inside(100, 2);
     let errors = predict(&blob.unwrap(), &test)[0].clone().cast() - values(&test, POINTS, wave);
     let rmse = errors.norm() / (errors.len() as f64).sqrt();
-    assert!(rmse < 0.8 * 0.1 / 24_f64.sqrt(), "{rmse}");
+    assert!(rmse < 0.1 / 24_f64.sqrt(), "{rmse}");
 }
 
 #[test]

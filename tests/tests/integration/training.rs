@@ -188,7 +188,7 @@ fn the_classic_mean_and_variance_match_the_textbook() {
 /// training runs about as well as it says.
 #[test]
 fn random_studies_give_sound_models() {
-    for seed in 0..60 {
+    for seed in 0..100 {
         let mut draw = ChaCha8Rng::seed_from_u64(seed);
         let [runs, inputs, points] = [2..45, 1..7, 1..60].map(|range| draw.random_range(range));
         let [input_scale, scale] =
@@ -225,11 +225,6 @@ fn random_studies_give_sound_models() {
         let errors = predict(&blob, study.inputs())[0].clone().cast::<f64>() - &truth;
         let range = truth.column_iter().map(|point| point.max() - point.min()).fold(0.0, f64::max);
         let allowed = 3.0 * f64::from(summary(&blob).expected_nrmse) * range + 2e-7 * truth.amax();
-        assert!(
-            errors.abs().mean() <= allowed,
-            "seed {seed}: {} {allowed} {runs} {inputs} {points} k{kind} s{skew} {offset} {:?}",
-            errors.abs().mean(),
-            summary(&blob)
-        );
+        assert!(errors.abs().mean() <= allowed, "seed {seed}: {} {allowed}", errors.abs().mean());
     }
 }

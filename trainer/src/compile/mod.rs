@@ -69,7 +69,7 @@ pub fn compile(fitted: &Fitted, config: BlobConfig, seed: u64) -> Result<Blob, T
     let useful = (0.5 * (check.constant_nrmse() + nrmse)).max(1.1 * nrmse);
     // Error bars and unsampled points are only known once built, so a first try may overshoot.
     let mut extra = 0;
-    while let Some(chosen) = market.best_within(budget.saturating_sub(extra), 1.005 * nrmse)?
+    while let Some(chosen) = market.best_within(budget.saturating_sub(extra), 1.001 * nrmse)?
         && chosen.error <= useful
     {
         let blob = compiler.build(chosen.price)?;

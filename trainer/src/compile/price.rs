@@ -55,9 +55,9 @@ impl<F: FnMut(f64) -> Result<(usize, f64), TrainError>> Market<F> {
                 break;
             }
             // At either end, the price stops making a difference.
-            let same = if side { far.error > 0.997 * near.error } else { far.bytes == near.bytes };
+            let same = if side { far.error > 0.9995 * near.error } else { far.bytes == near.bytes };
             stuck = if same { stuck + 1 } else { 0 };
-            if stuck == 3 {
+            if stuck == 4 {
                 break;
             }
             near = far;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use nalgebra::DMatrix;
-use nirom_linalg::DeviceError;
+use nirom_linalg::{DeviceError, host};
 
 use super::{
     Grouping, Prepared,
@@ -15,19 +15,27 @@ use super::{
 
 /// The fewest modes whose leave-one-out error is within a whisker of the least.
 ///
-/// A kept mode errs by its residuals, and a dropped one by all its energy. The modes were made
-/// from these runs, so they leave more of a new run out; the more so the larger their number.
+/// A kept mode errs by its residuals, and a dropped one by all its energy. Modes hold more of the
+/// runs that made them than of a new one, so each run is judged on the modes of other runs.
 pub fn validated_rank(pod: &Pod, gp: &Gp) -> usize {
-    let runs = gp.residuals.nrows() as f64;
-    let (mut kept, mut dropped) = (0.0, pod.total);
-    let modes = gp.residuals.column_iter().zip(&pod.energies).zip(1..);
-    let by_rank = modes.map(|((residuals, energy), rank)| {
-        (kept, dropped) = (kept + residuals.norm_squared(), (dropped - energy).max(0.0));
-        kept + dropped * (runs / (runs - f64::from(rank))).powi(5)
-    });
-    let errors: Vec<f64> = by_rank.collect();
-    let enough = 1.003 * errors.iter().copied().fold(f64::INFINITY, f64::min) + 1e-16 * pod.total;
-    errors.iter().position(|&error| error <= enough).unwrap_or(0) + 1
+    const FOLDS: usize = 8;
+    let (coefficients, modes) = (pod.coefficients(), pod.energies.len());
+    let (mut kept, mut dropped) = (vec![0.0; modes], vec![0.0; modes]);
+    for fold in 0..FOLDS.min(coefficients.nrows()) {
+        let held: Vec<usize> = (fold..coefficients.nrows()).step_by(FOLDS).collect();
+        let own = coefficients.select_rows(&held);
+        let others = DMatrix::from_diagonal(&pod.energies.clone().into()) - host::column_gram(&own);
+        let axes = host::symmetric_eigen(&others).1;
+        for (sums, values) in [(&mut kept, gp.residuals.select_rows(&held)), (&mut dropped, own)] {
+            let along = host::mul(&values, &axes);
+            sums.iter_mut()
+                .zip(along.column_iter())
+                .for_each(|(sum, mode)| *sum += mode.norm_squared());
+        }
+    }
+    let error = |rank: usize| kept[..rank].iter().chain(&dropped[rank..]).sum::<f64>();
+    let least = (1..=modes).map(error).fold(f64::INFINITY, f64::min);
+    (1..modes).find(|&rank| error(rank) <= 1.003 * least + 1e-16 * pod.total).unwrap_or(modes)
 }
 
 /// Refits a kernel to some modes, on at most `most_runs`, and conditions it on all runs.

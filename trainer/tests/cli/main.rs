@@ -6,8 +6,8 @@ mod plan;
 mod predict;
 mod report;
 mod studies;
-mod verify;
 mod train;
+mod verify;
 
 use std::{
     fs,

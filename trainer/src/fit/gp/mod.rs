@@ -36,11 +36,28 @@ pub struct Gp {
 impl Gp {
     /// Conditions on `targets` (runs × modes) at the `unit` inputs.
     pub fn solve(
-        mut kernel: Kernel,
+        kernel: Kernel,
         unit: &DMatrix<f64>,
         targets: &DMatrix<f64>,
         device: &Device,
     ) -> Result<Self, DeviceError> {
+        let (first, round_off) = Self::solve_once(kernel, unit, targets, device)?;
+        if round_off < 0.01 * first.residuals.norm() {
+            return Ok(first);
+        }
+        // α = K⁻¹ z − μ K⁻¹ 1 has cancelled, which the residuals cannot show. Without μ it cannot.
+        let centred = targets.map_with_location(|_, mode, z| z - first.means[mode]);
+        let (second, _) = Self::solve_once(first.kernel, unit, &centred, device)?;
+        Ok(Self { means: first.means + &second.means, ..second })
+    }
+
+    /// Also gives the size of the error that taking out the means leaves in the runs' predictions.
+    fn solve_once(
+        mut kernel: Kernel,
+        unit: &DMatrix<f64>,
+        targets: &DMatrix<f64>,
+        device: &Device,
+    ) -> Result<(Self, f64), DeviceError> {
         let (centres, (runs, modes)) = (kernel.features(unit), targets.shape());
         let prior = centres.variances().iter().sum::<f64>() / runs as f64;
         let mut system = GpSystem {
@@ -70,7 +87,8 @@ impl Gp {
         let residuals = DMatrix::from_fn(runs, modes, |run, mode| {
             weights[(run, mode)] / (solution.inverse_diagonal[run] - ones[run].powi(2) / total)
         });
-        Ok(Self { kernel, centres, weights, means, residuals })
+        let round_off = f64::EPSILON * prior * runs as f64 * ones.norm() * means.norm();
+        Ok((Self { kernel, centres, weights, means, residuals }, round_off))
     }
 
     pub fn modes(&self) -> usize {
