@@ -83,8 +83,10 @@ impl Series {
         let mut known = BTreeSet::from([vec![0; inputs]]);
         let mut frontier: BTreeMap<Term, f64> = BTreeMap::new();
         let mut newest = vec![(vec![0; inputs], 1.0)];
-        while series.terms.is_empty()
-            || (residual.norm_squared() > tolerance && series.terms.len() < most)
+        // A short series is cheap to take further, which lets a generous budget buy more accuracy.
+        let aim = |terms: usize| if terms < 32 { 0.02 * tolerance } else { tolerance };
+        while series.count() == 0
+            || (residual.norm_squared() > aim(series.count()) && series.count() < most)
         {
             for (term, promise) in &newest {
                 for neighbour in neighbours(term).filter(|term| !known.contains(term)) {
