@@ -38,7 +38,7 @@ pub fn one_run(picks: &[&str]) -> StudyFiles {
 pub fn read(files: StudyFiles) {
     let files = StudyFiles { purpose: Purpose::Reference, ..files };
     let Ok(study) = files.open(&mut Vec::new()) else { return };
-    assert_eq!(study.points(), study.fields().iter().map(|field| field.points()).sum());
+    assert_eq!(study.points(), study.fields().iter().map(|field| field.points()).sum::<usize>());
     assert_eq!(study.inputs().shape(), (study.runs(), study.input_names().len()));
     assert!(study.inputs().iter().all(|value| value.is_finite()));
     let points = study.points().min(64);
