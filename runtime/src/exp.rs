@@ -21,8 +21,12 @@ pub(crate) fn at_most(value: f32, bound: f32) -> f32 {
 ///
 /// 2ˣ = 2ⁿ (1 + f p(f)) for the nearest integer n. p interpolates at the Chebyshev nodes of ±½.
 #[inline(always)]
-pub(crate) fn exp2(x: f32) -> f32 {
-    let x = at_most(at_least(x, -125.0), 127.0);
+pub(crate) fn exp2(mut x: f32) -> f32 {
+    // A scalar core tests the size of x in half the instructions that it takes to clamp it.
+    if cfg!(simd) || x.to_bits() << 1 > 125_f32.to_bits() << 1 {
+        keep_rolled();
+        x = at_most(at_least(x, -125.0), 127.0);
+    }
     let shifted = x + ROUNDER;
     let f = x - (shifted - ROUNDER);
     let p = 1.545_316_3e-4 * f + 1.339_086_3e-3;

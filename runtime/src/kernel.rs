@@ -7,7 +7,7 @@ use nirom_shared::{KernelShape, layer::PANEL};
 use crate::{
     cpu::Cpu,
     exp::exp2,
-    lanes::{Lanes, keep_rolled},
+    lanes::{LANES, Lanes, keep_rolled},
 };
 
 /// `shape(‖g − gᵢ‖) · (h · hᵢ)` for each centre i.
@@ -51,11 +51,12 @@ pub(crate) fn features(
 
 #[inline(always)]
 fn of_squared_distance(cpu: impl Cpu, shape: KernelShape, squared: Lanes) -> Lanes {
-    let curvature = match shape {
-        KernelShape::Rbf => return lanes!(i => exp2(-squared[i])),
-        KernelShape::Matern52 => 1.0 / 3.0,
-        KernelShape::Matern32 => 0.0,
+    let (factors, exponents) = if shape == KernelShape::Rbf {
+        ([1.0; LANES], lanes!(i => -squared[i]))
+    } else {
+        let curvature = if shape == KernelShape::Matern52 { 1.0 / 3.0 } else { 0.0 };
+        let r = cpu.sqrt(squared);
+        (lanes!(i => 1.0 + r[i] + curvature * squared[i]), lanes!(i => -LOG2_E * r[i]))
     };
-    let r = cpu.sqrt(squared);
-    lanes!(i => (1.0 + r[i] + curvature * squared[i]) * exp2(-LOG2_E * r[i]))
+    lanes!(i => factors[i] * exp2(exponents[i]))
 }

@@ -28,7 +28,7 @@ macro_rules! lanes {
     ($lane:ident => $body:expr) => { unrolled!($lane => $body; 0 1) };
 }
 
-/// Stops the compiler from unrolling the loop that calls it, where flash matters more.
+/// Keeps a loop from being unrolled, or a branch from being flattened, on a scalar core.
 #[inline(always)]
 pub(crate) fn keep_rolled() {
     if !cfg!(simd) {

@@ -28,6 +28,7 @@ mod included;
 mod kernel;
 mod layer;
 mod model;
+mod panel;
 mod prediction;
 mod stages;
 mod tiles;

@@ -4,12 +4,14 @@
 
 use core::cell::Cell;
 
-use nirom_shared::{
-    Arena, ExactVariance, Product, Program, Stage, Tile, Warp,
-    layer::{Activation, Layer},
-};
+use nirom_shared::{Arena, ExactVariance, Product, Program, Stage, Tile, Warp, layer::Activation};
 
-use crate::{Isa, Model, kernel, lanes::keep_rolled, layer::Destination, variance};
+use crate::{
+    Isa, Model, kernel,
+    lanes::keep_rolled,
+    layer::{ALL_PANELS, Destination},
+    variance,
+};
 
 /// A program and its memory.
 pub(crate) struct Machine<'m> {
@@ -63,10 +65,9 @@ impl<'m> Machine<'m> {
     }
 
     /// Applies a layer to the registers, and writes its rows to those from `to` on.
-    #[inline(never)]
+    #[inline(always)]
     pub fn dense(&mut self, at: u32, activation: Activation, to: usize) -> Option<()> {
-        let layer = Layer::view(self.arena, at)?;
-        self.apply(&layer, activation, 0..usize::MAX, Destination::Registers(to))
+        self.apply(at, activation, ALL_PANELS, Destination::Registers(to))
     }
 }
 

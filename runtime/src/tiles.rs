@@ -3,25 +3,28 @@
 use core::{ops::Range, slice};
 
 use nirom_shared::{
-    Tile,
+    Arena, Tile,
     layer::{Activation, Layer, PANEL},
 };
 
-use crate::{layer::Destination, stages::Machine};
+use crate::{
+    layer::{ALL_PANELS, Destination},
+    stages::Machine,
+};
 
 impl Machine<'_> {
     /// Fills `out` with the points from `first` on. The `whole` field needs no search.
     pub fn decode_chunk(&mut self, first: usize, whole: bool, out: &mut [f32]) -> Option<()> {
         for tile in self.tiles {
-            let decode = Layer::view(self.arena, tile.decode)?;
-            let mut panels = 0..usize::MAX;
+            let mut panels = ALL_PANELS;
             if !whole {
                 let target = |point: usize| point.saturating_sub(tile.first_point as usize);
-                panels = Targets::of(&decode)?.panels(target(first)..target(first + out.len()))?;
+                panels = Targets::of(self.arena, tile)?
+                    .panels(target(first)..target(first + out.len()))?;
             }
             if !panels.is_empty() {
                 self.mix(tile)?;
-                self.decode(tile, &decode, panels, first, out)?;
+                self.decode(tile, panels, first, out)?;
             }
         }
         Some(())
@@ -34,15 +37,14 @@ impl Machine<'_> {
             if missing == 0 {
                 break;
             }
-            let decode = Layer::view(self.arena, tile.decode)?;
-            let (targets, mut mixed) = (Targets::of(&decode)?, false);
+            let (targets, mut mixed) = (Targets::of(self.arena, tile)?, false);
             for (&point, out) in points.iter().zip(&mut *out) {
                 if let Some(panel) = targets.find(point.wrapping_sub(tile.first_point) as usize) {
                     if !core::mem::replace(&mut mixed, true) {
                         self.mix(tile)?;
                     }
                     let out = slice::from_mut(out);
-                    self.decode(tile, &decode, panel..panel + 1, point as usize, out)?;
+                    self.decode(tile, panel..panel + 1, point as usize, out)?;
                     missing = missing.checked_sub(1)?;
                 }
             }
@@ -60,14 +62,13 @@ impl Machine<'_> {
     fn decode(
         &mut self,
         tile: &Tile,
-        decode: &Layer,
         panels: Range<usize>,
         first: usize,
         out: &mut [f32],
     ) -> Option<()> {
         let activation = Activation::from_code(tile.activation)?;
         let shift = (tile.first_point as usize).wrapping_sub(first);
-        self.apply(decode, activation, panels, Destination::Points { out, shift })
+        self.apply(tile.decode, activation, panels, Destination::Points { out, shift })
     }
 }
 
@@ -84,7 +85,8 @@ struct Targets<'b> {
 
 impl<'b> Targets<'b> {
     #[inline(never)]
-    fn of(layer: &Layer<'b>) -> Option<Self> {
+    fn of(arena: Arena<'b>, tile: &Tile) -> Option<Self> {
+        let layer = Layer::view(arena, tile.decode)?;
         let header = layer.header;
         Some(Self {
             halves: bytemuck::try_cast_slice(layer.panels).ok()?,

@@ -198,6 +198,12 @@ impl<'b> Layer<'b> {
     /// Views the layer at `at`; `None` if it leaves the arena.
     #[inline(never)]
     pub fn view(arena: Arena<'b>, at: u32) -> Option<Self> {
+        Self::view_inlined(arena, at)
+    }
+
+    /// [`Self::view`], for the one caller whose time is worth more than its size.
+    #[inline(always)]
+    pub fn view_inlined(arena: Arena<'b>, at: u32) -> Option<Self> {
         let header: &LayerHeader = arena.records(Span { at, count: 1 })?.first()?;
         let rest = arena.0.get(at as usize + size_of::<LayerHeader>() / 4..)?;
         let (columns, rest) = rest.split_at_checked(header.columns())?;

@@ -1,5 +1,6 @@
 //! Runs blobs on emulated boards, counts what they cost, and compares them with the desktop.
 
+pub mod baseline;
 mod board;
 pub mod c;
 mod firmware;

@@ -25,7 +25,7 @@ pub(super) fn sqrt(mut value: f32) -> f32 {
 /// columns, and `r4` to `r11` hold a panel's sums.
 #[cfg(arm_dsp)]
 pub(super) mod dsp {
-    use core::{arch::naked_asm, mem::MaybeUninit};
+    use core::arch::naked_asm;
 
     use nirom_shared::layer::{Layer, PANEL};
 
@@ -36,18 +36,21 @@ pub(super) mod dsp {
 
     /// [`Cpu::dot`](crate::cpu::Cpu::dot).
     #[inline(always)]
-    pub fn dot(weights: &[u32], height: usize, pairs: &[u32], wide: usize) -> Option<Sums> {
+    pub fn dot(
+        weights: &[u32],
+        height: usize,
+        pairs: &[u32],
+        wide: usize,
+        sums: &mut Sums,
+    ) -> Option<()> {
         const BY_HEIGHT: [Panel; 4] = [panel::<2>, panel::<4>, panel::<6>, panel::<8>];
         let panel = BY_HEIGHT.get((height / 2).wrapping_sub(1))?;
         let narrow = pairs.get(wide..)?.as_ptr_range();
         // A slice of words is shorter than an eighth of `usize::MAX`, so this cannot wrap.
         let weights = weights.get(..(pairs.len() + wide) * (height / 2))?;
-        let mut sums = MaybeUninit::uninit();
-        // SAFETY: `panel` reads `pairs` and just that many weights, and writes all of `sums`.
-        unsafe {
-            panel(weights.as_ptr(), pairs.as_ptr(), narrow.start, narrow.end, sums.as_mut_ptr());
-            Some(sums.assume_init())
-        }
+        // SAFETY: `panel` reads `pairs` and just that many weights, and writes `sums`.
+        unsafe { panel(weights.as_ptr(), pairs.as_ptr(), narrow.start, narrow.end, sums) };
+        Some(())
     }
 
     /// There the assembler must be told of the extension.
@@ -104,6 +107,43 @@ pub(super) mod dsp {
             height = const HEIGHT,
             armv8 = const ARMV8,
         )
+    }
+
+    /// Fills `pairs` with the integer columns of a loaded model's layer, from all its registers.
+    #[cfg(arm_fpu)]
+    #[inline(always)]
+    pub fn round_columns(
+        columns: &[nirom_shared::layer::Scaled],
+        registers: &[f32],
+        pairs: &mut [u32],
+    ) -> Option<()> {
+        let pairs = pairs.get_mut(..columns.len() / 2)?.as_mut_ptr_range();
+        // SAFETY: takes two columns for each pair. Loading checked that each names a register.
+        unsafe {
+            core::arch::asm!(
+                ".if {armv8}; .cpu cortex-m33; .endif",
+                "vmov s4, {rounder}",
+                "b 3f",
+                "2: ldrh {a}, [{columns}]; ldrh {b}, [{columns}, #4]; vldm {columns}!, {{s0, s1}}",
+                "ldr {a}, [{registers}, {a}, lsl #2]; ldr {b}, [{registers}, {b}, lsl #2]",
+                "vmov s2, s3, {a}, {b}",
+                "vmul.f32 s0, s0, s2; vmul.f32 s1, s1, s3; vadd.f32 s0, s0, s4; vadd.f32 s1, s1, s4",
+                "vmov {a}, {b}, s0, s1",
+                "sub {a}, {rounder}; ssat {a}, #16, {a}; sub {b}, {rounder}; ssat {b}, #16, {b}",
+                "pkhbt {a}, {a}, {b}, lsl #16; str {a}, [{pairs}], #4",
+                "3: cmp {pairs}, {end}; bne 2b",
+                columns = inout(reg) columns.as_ptr() => _,
+                pairs = inout(reg) pairs.start => _,
+                end = in(reg) pairs.end,
+                registers = in(reg) registers.as_ptr(),
+                rounder = in(reg) crate::exp::ROUNDER.to_bits(),
+                a = out(reg) _, b = out(reg) _,
+                out("s0") _, out("s1") _, out("s2") _, out("s3") _, out("s4") _,
+                armv8 = const ARMV8,
+                options(nostack),
+            );
+        }
+        Some(())
     }
 
     /// Each pair takes eight bytes of stack.

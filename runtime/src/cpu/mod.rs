@@ -4,11 +4,11 @@ mod assembly;
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 
-use nirom_shared::layer::PANEL;
+use bytemuck::{Pod, Zeroable};
+use nirom_shared::layer::{Activation, Layer, PANEL};
 
-#[cfg(arm_dsp)]
-pub(crate) use assembly::dsp::fixed_exp2_panels;
-
+#[cfg(all(arm_dsp, arm_fpu))]
+pub(crate) use self::assembly::dsp::round_columns;
 use crate::lanes::Lanes;
 
 /// An instruction set that this processor has.
@@ -72,14 +72,81 @@ macro_rules! dispatch {
 pub(crate) type Sums = [i32; PANEL];
 
 pub(crate) trait Cpu: Copy {
+    /// [`Sums`] as this processor holds them.
+    type Vector: Pod;
+
     /// Adds the products of a wide strip with a pair of `i16` to each row's sum.
+    fn add_wide(self, sums: Self::Vector, weights: &[u32; PANEL], pair: u32) -> Self::Vector;
+
+    /// The same for a narrow strip.
+    fn add_narrow(self, sums: Self::Vector, weights: &[u32; PANEL / 2], pair: u32) -> Self::Vector;
+
+    /// The integer sums of panels whose wide strips start at `weights`. The first `wide` of the
+    /// `pairs` belong to those, the rest to the narrow strips.
+    #[inline(always)]
+    fn dot<const N: usize>(
+        self,
+        weights: [&[u32]; N],
+        height: usize,
+        pairs: &[u32],
+        wide: usize,
+        out: &mut [Sums; N],
+    ) -> Option<()> {
+        let (wide, narrow) = pairs.split_at_checked(wide)?;
+        let (wide_words, narrow_words) = (wide.len() * height, narrow.len() * (height / 2));
+        // With one length, all the panels share each check of a bound.
+        let mut cut = weights;
+        for (cut, weights) in cut.iter_mut().zip(weights) {
+            *cut = weights.get(..wide_words + narrow_words + PANEL)?;
+        }
+        let (mut sums, mut at) = ([Self::Vector::zeroed(); N], 0);
+        for &pair in wide {
+            for (sums, weights) in sums.iter_mut().zip(cut) {
+                *sums = self.add_wide(*sums, strip(weights, at)?, pair);
+            }
+            at += height;
+        }
+        for &pair in narrow {
+            for (sums, weights) in sums.iter_mut().zip(cut) {
+                *sums = self.add_narrow(*sums, strip(weights, at)?, pair);
+            }
+            at += height / 2;
+        }
+        // Inside an `Option`, the sums would be misaligned and the compiler would take them apart.
+        *out = bytemuck::cast(sums);
+        Some(())
+    }
+
+    #[inline(always)]
+    fn sqrt(self, values: Lanes) -> Lanes {
+        lanes!(lane => assembly::sqrt(values[lane]))
+    }
+}
+
+/// The `N` words at `at`, for one comparison.
+#[inline(always)]
+fn strip<const N: usize>(words: &[u32], at: usize) -> Option<&[u32; N]> {
+    words.array_windows().nth(at)
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Baseline;
+
+#[inline(always)]
+fn add_pair(sum: i32, first: i16, second: i16, pair: u32) -> i32 {
+    sum.wrapping_add(i32::from(first) * i32::from(pair as i16))
+        .wrapping_add(i32::from(second) * (pair as i32 >> 16))
+}
+
+impl Cpu for Baseline {
+    type Vector = Sums;
+
     #[inline(always)]
     fn add_wide(self, sums: Sums, weights: &[u32; PANEL], pair: u32) -> Sums {
         let weights: &[i16; 2 * PANEL] = bytemuck::cast_ref(weights);
         rows!(row => add_pair(sums[row], weights[2 * row], weights[2 * row + 1], pair))
     }
 
-    /// The same for a narrow strip.
     #[inline(always)]
     fn add_narrow(self, sums: Sums, weights: &[u32; PANEL / 2], pair: u32) -> Sums {
         let weights: &[i8; 2 * PANEL] = bytemuck::cast_ref(weights);
@@ -95,54 +162,36 @@ pub(crate) trait Cpu: Copy {
         })
     }
 
-    /// The integer sums of a panel whose wide strips start at `weights`. The first `wide` of the
-    /// `pairs` belong to those, the rest to the narrow strips.
-    #[inline(always)]
-    fn dot(self, mut weights: &[u32], height: usize, pairs: &[u32], wide: usize) -> Option<Sums> {
-        let (wide, narrow) = pairs.split_at_checked(wide)?;
-        let mut sums = [0; PANEL];
-        if height == PANEL {
-            let (wide_strips, rest) = weights.split_at_checked(wide.len() * PANEL)?;
-            for (strip, &pair) in wide_strips.as_chunks().0.iter().zip(wide) {
-                sums = self.add_wide(sums, strip, pair);
-            }
-            for (strip, &pair) in rest.as_chunks().0.iter().zip(narrow) {
-                sums = self.add_narrow(sums, strip, pair);
-            }
-            return Some(sums);
-        }
-        for &pair in wide {
-            sums = self.add_wide(sums, weights.first_chunk()?, pair);
-            weights = weights.get(height..)?;
-        }
-        for &pair in narrow {
-            sums = self.add_narrow(sums, weights.first_chunk()?, pair);
-            weights = weights.get(height / 2..)?;
-        }
-        Some(sums)
-    }
-
-    #[inline(always)]
-    fn sqrt(self, values: Lanes) -> Lanes {
-        lanes!(lane => assembly::sqrt(values[lane]))
-    }
-}
-
-#[inline(always)]
-fn add_pair(sum: i32, first: i16, second: i16, pair: u32) -> i32 {
-    sum.wrapping_add(i32::from(first) * i32::from(pair as i16))
-        .wrapping_add(i32::from(second) * (pair as i32 >> 16))
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Baseline;
-
-impl Cpu for Baseline {
     #[cfg(arm_dsp)]
     #[inline(always)]
-    fn dot(self, weights: &[u32], height: usize, pairs: &[u32], wide: usize) -> Option<Sums> {
-        assembly::dsp::dot(weights, height, pairs, wide)
+    fn dot<const N: usize>(
+        self,
+        weights: [&[u32]; N],
+        height: usize,
+        pairs: &[u32],
+        wide: usize,
+        out: &mut [Sums; N],
+    ) -> Option<()> {
+        let mut panels = weights.into_iter().zip(out);
+        panels.try_for_each(|(weights, out)| assembly::dsp::dot(weights, height, pairs, wide, out))
     }
+}
+
+/// Computes and stores a layer's full panels, and counts them, if this processor has a faster way.
+#[inline(always)]
+#[cfg_attr(not(arm_dsp), expect(unused_variables))]
+pub(crate) fn fixed_exp2_panels(
+    layer: &Layer,
+    activation: Activation,
+    pairs: &[u32],
+    out: &mut [f32],
+    shift: usize,
+) -> Option<usize> {
+    #[cfg(arm_dsp)]
+    if activation == Activation::FixedExp2 {
+        return assembly::dsp::fixed_exp2_panels(layer, pairs, out.get_mut(shift..)?);
+    }
+    None
 }
 
 #[cfg(test)]
@@ -175,8 +224,9 @@ mod tests {
                 wide.chain(narrow).sum::<i64>() as i32
             };
             for isa in Isa::available() {
-                let sums = dispatch!(isa, cpu => cpu.dot(&weights, height, &pairs, 3)).unwrap();
-                assert_eq!(sums[..height], Vec::from_iter((0..height).map(expected)), "{isa:?}");
+                let mut sums = [[0; PANEL]];
+                dispatch!(isa, cpu => cpu.dot([&weights], height, &pairs, 3, &mut sums)).unwrap();
+                assert_eq!(sums[0][..height], Vec::from_iter((0..height).map(expected)), "{isa:?}");
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::LazyLock};
 
-use nirom::Blob;
+use nirom::{Blob, BlobConfig, Family, Preset, TrainConfig, spill};
 use nirom_harness::synthetic;
 use nirom_shared::{
     Stage, Tile,
@@ -13,8 +13,20 @@ use nirom_shared::{
 pub static SYNTHETIC: LazyLock<Vec<Blob>> =
     LazyLock::new(|| (0..12).map(|seed| synthetic::blob(seed, 150 + 55 * seed as usize)).collect());
 
+/// Models of `spill`: a small one first, then each family, and the textbook's with its variance.
+pub static TRAINED: LazyLock<[Blob; 4]> = LazyLock::new(|| {
+    let gp = || TrainConfig { family: Family::PodGp, ..TrainConfig::default() };
+    let configs = [
+        TrainConfig { blob: BlobConfig { flash: Some(8 * 1024), std_dev: false }, ..gp() },
+        gp(),
+        TrainConfig { family: Family::AeNn, ..gp() },
+        TrainConfig { preset: Some(Preset::Classic), ..gp() },
+    ];
+    configs.map(|config| config.train(&spill::study(24, 0)).unwrap().blob)
+});
+
 pub fn all() -> impl Iterator<Item = &'static Blob> {
-    SYNTHETIC.iter()
+    SYNTHETIC.iter().chain(&*TRAINED)
 }
 
 /// The paths through the matrix kernel that a layer takes.

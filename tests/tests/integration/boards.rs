@@ -3,7 +3,7 @@
 use std::{fs, process::Command};
 
 use nirom::{Blob, Summary};
-use nirom_harness::{Board, Firmware, OptLevel, synthetic};
+use nirom_harness::{Board, Firmware, OptLevel, baseline, synthetic, tools, whole};
 use serde_json::Value;
 
 use crate::blobs;
@@ -55,6 +55,25 @@ fn a_field_larger_than_ram_is_computed_in_chunks() {
     let firmware = Firmware::build(&Board::CORTEX_M0, OptLevel::Speed).unwrap();
     let measured = firmware.measure(&blob, &synthetic::inputs(&blob, 1)).unwrap();
     assert!(measured.bit_identical && measured.chunks > 1, "{measured:?}");
+}
+
+#[test]
+fn the_example_firmware_prints_the_desktops_values() {
+    let (board, source) = (Board::CORTEX_M4F, tools::in_checkout("examples/firmware"));
+    let built = tools::cross_build(&source, board.target, "release", &[]).unwrap();
+    let printed = board.run(&built.join("spill-firmware"), &built, &[]).unwrap();
+
+    let blob = Blob::from_bytes(&fs::read(source.join("spill.nirom")).unwrap());
+    let wholes = whole(&blob.load().unwrap(), &[10.0, 0.07, 1.5, 30.1]).unwrap();
+    let [values, std_devs] = [0, 1].map(|output| [12, 500, 1023].map(|at| wholes[output][at]));
+    let peak = wholes[0].iter().copied().fold(0.0, f32::max);
+    assert_eq!(printed, format!("probes {values:?} +- {std_devs:?}\npeak {peak:?}\n"));
+}
+
+/// It has 3,800 exponentials and 38,000 multiply-adds, none of which can be skipped.
+#[test]
+fn the_plain_c_baseline_computes_its_model() {
+    assert!((200_000..1_000_000).contains(&baseline::instructions(&Board::CORTEX_M4F).unwrap()));
 }
 
 /// The exit code, standard output and standard error of `cargo harness`.

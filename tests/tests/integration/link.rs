@@ -21,3 +21,10 @@ fn an_allocator_does_not_link() {
     let causes = ["no global memory allocator", "can't find crate for `alloc`"];
     assert!(causes.iter().any(|cause| complaint.contains(cause)), "{complaint}");
 }
+
+#[test]
+fn a_buffer_too_short_for_an_included_model_does_not_compile() {
+    let complaint = complaint("short-buffers");
+    assert!(complaint.contains("the scratch buffer is shorter than the model's SCRATCH"));
+    assert!(complaint.contains("the output buffer is shorter than the model's OUTPUTS"));
+}

@@ -14,7 +14,7 @@ fn bits(values: &[f32]) -> &[u32] {
 
 /// Small blobs, for the tests that take a step for each byte.
 fn small() -> impl Iterator<Item = &'static Blob> {
-    blobs::SYNTHETIC.iter().take(1)
+    [&blobs::SYNTHETIC[0], &blobs::TRAINED[0]].into_iter()
 }
 
 #[test]

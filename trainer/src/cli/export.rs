@@ -62,3 +62,35 @@ fn existing(path: &Path) -> Result<Option<String>> {
         Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use nirom::{Family, TrainConfig, spill};
+
+    use super::*;
+
+    #[test]
+    fn exporting_again_loses_nothing_of_the_users() {
+        let folder = tempfile::tempdir().unwrap();
+        let (model, path) = (folder.path().join("m.nirom"), |name| folder.path().join(name));
+        let config = TrainConfig { family: Family::PodGp, ..TrainConfig::default() };
+        fs::write(&model, config.train(&spill::study(12, 0)).unwrap().blob.bytes()).unwrap();
+        let export = |name: &str| {
+            let args = Args { model: model.clone(), folder: path(""), name: name.into() };
+            run(&args, &mut Vec::new())
+        };
+        let text = |name| fs::read_to_string(path(name)).unwrap();
+
+        fs::write(path("model.c"), "int mine;").unwrap();
+        assert!(export("a").unwrap_err().to_string().contains("model.c was not written by nirom"));
+        assert!(text("model.c") == "int mine;" && !path("nirom.h").exists());
+
+        fs::remove_file(path("model.c")).unwrap();
+        export("a").unwrap();
+        fs::write(path("main.c"), "int edited;").unwrap();
+        export("b").unwrap();
+        assert!(
+            text("main.c") == "int edited;" && text("model.h").contains("#define B_INPUT_TAU 3")
+        );
+    }
+}

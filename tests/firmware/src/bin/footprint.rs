@@ -19,17 +19,19 @@ fn _start(blob: &[u8], inputs: &mut [f32], scratch: &mut [f32], points: &[u32], 
     #[cfg(feature = "short-buffers")]
     short_buffers();
 
-    let Ok(model) = black_box(Model::load(blob)) else { return };
-    model.inputs().for_each(|input| _ = black_box(input));
-    model.fields().for_each(|field| _ = black_box(field));
+    let loaded = Model::load(blob);
+    let Ok(model) = black_box(&loaded) else { return };
+    model.inputs().for_each(|input| _ = black_box(&input));
+    model.fields().for_each(|field| _ = black_box(&field));
     model.clamp(inputs);
-    let Ok(mut prediction) = black_box(model.predict(inputs, scratch)) else { return };
-    _ = black_box(prediction.field(out));
-    _ = black_box(prediction.field_chunk(black_box(0), out));
-    _ = black_box(prediction.field_at(points, out));
-    _ = black_box(prediction.std_dev(out));
-    _ = black_box(prediction.std_dev_chunk(black_box(0), out));
-    _ = black_box(prediction.std_dev_at(points, out));
+    let mut started = model.predict(inputs, scratch);
+    let Ok(prediction) = black_box(&mut started) else { return };
+    black_box(&prediction.field(out));
+    black_box(&prediction.field_chunk(black_box(0), out));
+    black_box(&prediction.field_at(points, out));
+    black_box(&prediction.std_dev(out));
+    black_box(&prediction.std_dev_chunk(black_box(0), out));
+    black_box(&prediction.std_dev_at(points, out));
 }
 
 #[cfg(feature = "short-buffers")]
