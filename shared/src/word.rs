@@ -16,8 +16,8 @@ pub(crate) fn words<'de, D: Deserializer<'de>, const N: usize>(
 
     let mut plain = heapless::Vec::new();
     for word in &heapless::Vec::<Word, N>::deserialize(deserializer)? {
-        // Both have one capacity. `collect` would link a panic.
-        _ = plain.push(word.0);
+        // Both have one capacity. `collect` would link a panic, and a plain copy is unrolled.
+        _ = plain.push(core::hint::black_box(word.0));
     }
     Ok(plain)
 }

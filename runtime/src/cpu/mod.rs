@@ -93,24 +93,36 @@ pub(crate) trait Cpu: Copy {
         out: &mut [Sums; N],
     ) -> Option<()> {
         let (wide, narrow) = pairs.split_at_checked(wide)?;
-        let (wide_words, narrow_words) = (wide.len() * height, narrow.len() * (height / 2));
-        // With one length, all the panels share each check of a bound.
-        let mut cut = weights;
-        for (cut, weights) in cut.iter_mut().zip(weights) {
-            *cut = weights.get(..wide_words + narrow_words + PANEL)?;
-        }
-        let (mut sums, mut at) = ([Self::Vector::zeroed(); N], 0);
-        for &pair in wide {
-            for (sums, weights) in sums.iter_mut().zip(cut) {
-                *sums = self.add_wide(*sums, strip(weights, at)?, pair);
+        let mut sums = [Self::Vector::zeroed(); N];
+        if height == PANEL {
+            // Cut to their lengths here, the strips need no check in the loops.
+            let (mut wide_strips, mut narrow_strips) = ([&[][..]; N], [&[][..]; N]);
+            for (k, weights) in weights.into_iter().enumerate() {
+                let (first, rest) = weights.split_at_checked(wide.len() * PANEL)?;
+                wide_strips[k] = first.as_chunks().0.get(..wide.len())?;
+                narrow_strips[k] = rest.as_chunks().0.get(..narrow.len())?;
             }
-            at += height;
-        }
-        for &pair in narrow {
-            for (sums, weights) in sums.iter_mut().zip(cut) {
-                *sums = self.add_narrow(*sums, strip(weights, at)?, pair);
+            for (at, &pair) in wide.iter().enumerate() {
+                for (sums, strips) in sums.iter_mut().zip(wide_strips) {
+                    *sums = self.add_wide(*sums, strips.get(at)?, pair);
+                }
             }
-            at += height / 2;
+            for (at, &pair) in narrow.iter().enumerate() {
+                for (sums, strips) in sums.iter_mut().zip(narrow_strips) {
+                    *sums = self.add_narrow(*sums, strips.get(at)?, pair);
+                }
+            }
+        } else {
+            for (sums, mut weights) in sums.iter_mut().zip(weights) {
+                for &pair in wide {
+                    *sums = self.add_wide(*sums, weights.first_chunk()?, pair);
+                    weights = weights.get(height.min(PANEL)..)?;
+                }
+                for &pair in narrow {
+                    *sums = self.add_narrow(*sums, weights.first_chunk()?, pair);
+                    weights = weights.get(height.min(PANEL) / 2..)?;
+                }
+            }
         }
         // Inside an `Option`, the sums would be misaligned and the compiler would take them apart.
         *out = bytemuck::cast(sums);
@@ -121,12 +133,6 @@ pub(crate) trait Cpu: Copy {
     fn sqrt(self, values: Lanes) -> Lanes {
         lanes!(lane => assembly::sqrt(values[lane]))
     }
-}
-
-/// The `N` words at `at`, for one comparison.
-#[inline(always)]
-fn strip<const N: usize>(words: &[u32], at: usize) -> Option<&[u32; N]> {
-    words.array_windows().nth(at)
 }
 
 #[derive(Clone, Copy)]
