@@ -156,8 +156,11 @@ fn program_costs(arena: Arena, program: &Program, inputs: usize) -> Vec<StageCos
             }
         }
     }
+    let mut seen = std::collections::BTreeSet::new();
     for tile in arena.records::<Tile>(program.tiles).expect("loading checked the tiles") {
-        add("tile coordinates", layer(tile.mix));
+        // The windows of a large tile share this layer.
+        let (bytes, multiply_adds) = layer(tile.mix);
+        add("tile coordinates", (if seen.insert(tile.mix) { bytes } else { 0 }, multiply_adds));
         let (bytes, multiply_adds) = layer(tile.decode);
         add("tile bases", (bytes + size_of::<Tile>(), multiply_adds));
     }

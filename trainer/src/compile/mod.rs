@@ -12,6 +12,7 @@ mod exact_variance;
 mod features;
 mod field;
 mod layer;
+mod mix;
 mod plan;
 mod precision;
 mod price;

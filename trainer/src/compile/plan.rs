@@ -5,13 +5,14 @@ use nirom_linalg::host;
 use nirom_shared::layer::Activation;
 
 use super::{
-    builder::ONE,
+    builder::{Builder, ONE},
     layer::{Encoded, Rows},
-    precision::{COLUMN_COST, Precision, Problem, Scaling, Signal, Width, cost},
+    mix::{Mix, Mixer},
+    precision::{Precision, Problem, Scaling, Signal, Width, cost},
     target::Target,
     tree::{Halves, Node, Points},
 };
-use crate::fit::Transform;
+use crate::fit::{Domain, Transform};
 
 /// A tile's own set-up is paid again for each chunk, and slows the search for every chosen point.
 const TILE_COST: f64 = cost(16.0, 2400.0);
@@ -21,10 +22,8 @@ const FEWEST_SAMPLED: usize = 200;
 /// A cluster as one tile.
 pub struct Tile<'t> {
     node: &'t Node,
-    /// The features that it reads, and the weights from those to its coordinates.
-    pub terms: Vec<usize>,
-    mix_weights: DMatrix<f64>,
-    mix: Precision,
+    pub mix: Mix,
+    rank: usize,
     decode: Precision,
     pub activation: Activation,
 }
@@ -37,64 +36,95 @@ enum Branch<'t> {
 /// A region's tiles on one of its sets of features.
 pub struct Plan<'t> {
     pub target: &'t Target,
-    pub choice: usize,
+    features: usize,
+    /// With many features, it is cheaper to compute these of the region's coordinates once, and
+    /// to let the tiles read them in place of the features.
+    shared: Option<(Vec<usize>, Mix)>,
     root: Branch<'t>,
     price: f64,
+    total: f64,
 }
 
+#[derive(Clone, Copy)]
 struct Planner<'t> {
     target: &'t Target,
+    /// Which of the target's regressors the tiles read, and what a tile pays for one.
     choice: usize,
+    feature_cost: f64,
     price: f64,
 }
 
 impl<'t> Plan<'t> {
     /// Minimises `distortion + price · cost`.
     pub fn new(target: &'t Target, price: f64) -> Self {
-        Self::best(target, price, |planner| planner.branch(&target.root, None))
+        let root = &target.root;
+        let planners = Planner::all(target, price);
+        let whole = planners.map(|planner| (planner, planner.tile(root)));
+        let total = |(planner, (total, tile)): &(Planner, (f64, Tile))| {
+            total + planner.features_total(tile.mix.terms.len())
+        };
+        let (planner, (total, tile)) =
+            whole.min_by(|a, b| total(a).total_cmp(&total(b))).expect("a set of features");
+        let (terms, rank) = (tile.mix.terms.len(), tile.rank);
+        let direct = Self::on(planner, planner.branch(root, Some((total, tile))), None);
+        if terms <= rank {
+            return direct;
+        }
+
+        let feature_cost = 0.25 * terms as f64 * Width::Narrow.cost();
+        let on_coordinates = Planner { choice: target.features.len(), feature_cost, ..planner };
+        let (total, branch) = on_coordinates.branch(root, None);
+        let coordinates = read_by(&branch.tiles());
+        let mix = planner.mixer(root).layer(&coordinates);
+        let shared = Self::on(planner, (total + mix.total, branch), Some((coordinates, mix)));
+        std::cmp::min_by(direct, shared, |a, b| a.total.total_cmp(&b.total))
     }
 
     /// One tile for the points that the sample did not foresee, unless it held them all.
     pub fn for_strangers(target: &'t Target, price: f64) -> Option<Self> {
         let node = target.strangers.as_ref()?;
-        Some(Self::best(target, price, |planner| {
+        let plan = |planner: Planner<'t>| {
             let (total, tile) = planner.tile(node);
-            (total, Branch::Tile(Box::new(tile)))
-        }))
+            Self::on(planner, (total, Branch::Tile(Box::new(tile))), None)
+        };
+        Planner::all(target, price).map(plan).min_by(|a, b| a.total.total_cmp(&b.total))
     }
 
-    fn best(
-        target: &'t Target,
-        price: f64,
-        tiles: impl Fn(Planner<'t>) -> (f64, Branch<'t>),
+    fn on(
+        planner: Planner<'t>,
+        (total, root): (f64, Branch<'t>),
+        shared: Option<(Vec<usize>, Mix)>,
     ) -> Self {
-        let plan = |choice: usize| {
-            let (total, root) = tiles(Planner { target, choice, price });
-            let plan = Self { target, choice, root, price };
-            let features = plan.used().iter().filter(|&&used| used).count() as f64;
-            let set = &target.choices[choice].features;
-            (total + price * (features * set.unit_cost() + set.shared_cost()), plan)
-        };
-        let best = (0..target.choices.len()).map(plan).min_by(|a, b| a.0.total_cmp(&b.0));
-        best.expect("every region has a set of features").1
+        let Planner { target, choice, price, .. } = planner;
+        let plan = Self { target, features: choice, shared, root, price, total };
+        Self { total: total + planner.features_total(plan.used().len()), ..plan }
+    }
+
+    /// The features that are read.
+    fn used(&self) -> Vec<usize> {
+        match &self.shared {
+            Some((_, mix)) => mix.terms.clone(),
+            None => read_by(&self.tiles()),
+        }
+    }
+
+    /// Adds the stages, and returns the registers that the tiles' terms refer to.
+    pub fn emit(&self, builder: &mut Builder, domain: &Domain) -> Vec<u16> {
+        let mut used = vec![false; self.target.regressors[self.features].signals.len()];
+        self.used().into_iter().for_each(|feature| used[feature] = true);
+        let registers =
+            self.target.features[self.features].emit(builder, domain, &used, self.price);
+        let Some((coordinates, mix)) = &self.shared else { return registers };
+        let first = builder.dense(&mix.encode(&registers), Activation::Identity);
+        let mut registers = vec![ONE; self.target.root.energies.len()];
+        for (row, &coordinate) in coordinates.iter().enumerate() {
+            registers[coordinate] = first.wrapping_add(row as u16);
+        }
+        registers
     }
 
     pub fn tiles(&self) -> Vec<&Tile<'t>> {
-        let (mut tiles, mut pending) = (Vec::new(), vec![&self.root]);
-        while let Some(branch) = pending.pop() {
-            match branch {
-                Branch::Tile(tile) => tiles.push(&**tile),
-                Branch::Split(_, _, halves) => pending.extend(halves.iter().rev()),
-            }
-        }
-        tiles
-    }
-
-    /// Which features any tile reads.
-    pub fn used(&self) -> Vec<bool> {
-        let mut used = vec![false; self.target.choices[self.choice].signals.len()];
-        self.tiles().iter().flat_map(|tile| &tile.terms).for_each(|&term| used[term] = true);
-        used
+        self.root.tiles()
     }
 
     /// Shares whitened points between the tiles, in the order of [`Self::tiles`]. Those that their
@@ -107,7 +137,7 @@ impl<'t> Plan<'t> {
         while let Some((branch, points)) = pending.pop() {
             match branch {
                 Branch::Tile(tile) => {
-                    let missed = tile.node.missed(&points, tile.mix_weights.nrows());
+                    let missed = tile.node.missed(&points, tile.rank);
                     let (near, far): (Vec<_>, Vec<_>) =
                         (0..missed.len()).partition(|&p| missed[p] <= limit);
                     shares.push(points.select(&near));
@@ -124,14 +154,54 @@ impl<'t> Plan<'t> {
     }
 }
 
+impl<'t> Branch<'t> {
+    fn tiles(&self) -> Vec<&Tile<'t>> {
+        match self {
+            Self::Tile(tile) => vec![tile],
+            Self::Split(_, _, halves) => halves.iter().flat_map(Self::tiles).collect(),
+        }
+    }
+}
+
+/// The terms that any of the tiles reads, ascending.
+fn read_by(tiles: &[&Tile]) -> Vec<usize> {
+    let terms = tiles.iter().flat_map(|tile| tile.mix.terms.iter().copied());
+    terms.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+}
+
 impl<'t> Planner<'t> {
+    /// One for each set of features.
+    fn all(target: &'t Target, price: f64) -> impl Iterator<Item = Self> {
+        let sets = target.features.iter().enumerate();
+        sets.map(move |(choice, set)| Self {
+            target,
+            choice,
+            feature_cost: 0.5 * set.unit_cost(),
+            price,
+        })
+    }
+
+    /// What computing this many of the features adds to the total.
+    fn features_total(&self, count: usize) -> f64 {
+        let set = &self.target.features[self.choice];
+        self.price * (count as f64 * set.unit_cost() + set.shared_cost())
+    }
+
+    fn mixer(&self, node: &'t Node) -> Mixer<'t> {
+        let Self { target, choice, feature_cost, price } = *self;
+        let regressors = &target.regressors[choice];
+        let selection = node.selections[choice]
+            .get_or_init(|| regressors.select(&node.directions, &node.energies, target.negligible));
+        Mixer { regressors, selection, energies: &node.energies, feature_cost, price }
+    }
+
     /// The better of one tile and the best plans of its halves. The tile may be `known`.
     fn branch(&self, node: &'t Node, known: Option<(f64, Tile<'t>)>) -> (f64, Branch<'t>) {
         let (total, tile) = known.unwrap_or_else(|| self.tile(node));
         let whole = |tile| (total, Branch::Tile(Box::new(tile)));
         // Halves read about the same terms twice over, which their points have to pay for.
         if self.target.multiplicity * (node.points.indices.len() as f64)
-            < 0.5 * tile.terms.len() as f64
+            < 0.5 * tile.mix.terms.len() as f64
         {
             return whole(tile);
         }
@@ -157,52 +227,20 @@ impl<'t> Planner<'t> {
     }
 
     fn tile(&self, node: &'t Node) -> (f64, Tile<'t>) {
-        let Self { target, choice, price } = *self;
-        let regressors = &target.choices[choice];
-        let selection = node.selections[choice]
-            .get_or_init(|| regressors.select(&node.directions, &node.energies, target.negligible));
-        let term_price = |rank: usize, width: Width| {
-            price
-                * (COLUMN_COST + 0.5 * regressors.features.unit_cost() + rank as f64 * width.cost())
-        };
+        let (Self { target, price, .. }, mixer) = (*self, self.mixer(node));
+        let first = |count: usize| (0..count).collect::<Vec<_>>();
         let rows = target.multiplicity * node.points.indices.len() as f64;
         let most = node.energies.partition_point(|&energy| energy > price * rows);
-        let likely_terms =
-            selection.terms(&node.energies[..most], term_price(most, Width::Narrow)).0;
+        let likely_terms = mixer.terms(&first(most), Width::Narrow).0;
         let coordinate_cost = cost(8.0, 25.0) + likely_terms as f64 * Width::Narrow.cost();
         let (decode_total, decode, activation) = self.decode(node, most + 2, coordinate_cost);
 
         let constant = usize::from(decode.scaling != Scaling::Own);
         let last = decode.columns.iter().filter_map(|column| column.source).max();
         let rank = last.map_or(0, |last| last + 1 - constant);
-        let energies = &node.energies[..rank];
-        let mix = |width: Width| {
-            let (terms, left) = selection.terms(energies, term_price(rank, width));
-            let weights = selection.weights(rank, terms);
-            let signals: Vec<Signal> =
-                selection.order[..terms].iter().map(|&term| regressors.signals[term]).collect();
-            let problem = Problem {
-                weights: &weights,
-                signals: &signals,
-                importance: energies,
-                scaling: Scaling::Own,
-                multiplicity: 1.0,
-                drop_saves: None,
-            };
-            let precision = Precision::choose(&problem, price);
-            (left + precision.total(price), weights, precision)
-        };
-        // What a further term costs depends on the width that it gets.
-        let mut best = mix(Width::Narrow);
-        if let Some(width) =
-            best.2.columns.last().map(|column| column.width).filter(|&width| width != Width::Narrow)
-        {
-            best = std::cmp::min_by(best, mix(width), |a, b| a.0.total_cmp(&b.0));
-        }
-        let (mix_total, mix_weights, mix) = best;
-        let terms = selection.order[..mix_weights.ncols()].to_vec();
-        let total = node.remainder + decode_total + mix_total + price * TILE_COST;
-        (total, Tile { node, terms, mix_weights, mix, decode, activation })
+        let mix = mixer.layer(&first(rank));
+        let total = node.remainder + decode_total + mix.total + price * TILE_COST;
+        (total, Tile { node, mix, rank, decode, activation })
     }
 
     /// The best layer from at most `most` coordinates to the points.
@@ -236,9 +274,7 @@ impl<'t> Planner<'t> {
                 drop_saves,
             };
             let precision = Precision::choose(&problem, price);
-            let mut total = precision.distortion
-                + price * precision.cost
-                + node.energies[rank..].iter().sum::<f64>();
+            let mut total = precision.total(price) + node.energies[rank..].iter().sum::<f64>();
             match activation {
                 Activation::Exp2 => total += price * rows * cost(0.0, 30.0),
                 Activation::FixedExp2 => {
@@ -306,24 +342,9 @@ impl Tile<'_> {
         &self.node.points
     }
 
-    /// The layer from the features, which are in these `registers`, to the coordinates.
-    pub fn encode_mix(&self, registers: &[u16]) -> Encoded {
-        let mut offsets = vec![0.0; self.mix_weights.nrows()];
-        for column in &self.mix.columns {
-            let Some(term) = column.source else { continue };
-            let weights = self.mix_weights.column(term);
-            offsets
-                .iter_mut()
-                .zip(&weights)
-                .for_each(|(offset, weight)| *offset -= weight * column.signal.mean);
-        }
-        let registers: Vec<u16> = self.terms.iter().map(|&term| registers[term]).collect();
-        Encoded::dense(&self.mix, &registers, Activation::Identity, &self.mix_weights, &offsets)
-    }
-
     /// The layer from the coordinates, which start at register `first`, to whitened points.
     pub fn encode_points(&self, first: u16, points: &Points) -> Encoded {
-        let rank = self.mix_weights.nrows();
+        let rank = self.rank;
         let basis = host::mul(&points.weights, &self.node.directions.columns(0, rank).into());
         let (weights, offsets) = columns(self.decode.scaling, basis, &points.offsets);
         let constant = (self.decode.scaling != Scaling::Own).then_some(ONE);

@@ -43,9 +43,8 @@ impl<'t> Draft<'t> {
         plans.extend(targets.iter().filter_map(|target| Plan::for_strangers(target, price)));
         let mut mixes = Vec::new();
         for plan in &plans {
-            let features = &plan.target.choices[plan.choice].features;
-            let registers = features.emit(&mut builder, domain, &plan.used(), price);
-            mixes.extend(plan.tiles().iter().map(|tile| tile.encode_mix(&registers)));
+            let registers = plan.emit(&mut builder, domain);
+            mixes.extend(plan.tiles().iter().map(|tile| tile.mix.encode(&registers)));
         }
         Self { builder, plans, regions: targets.len(), mixes }
     }

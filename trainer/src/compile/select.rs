@@ -3,7 +3,8 @@
 use nalgebra::DMatrix;
 use nirom_linalg::host;
 
-use super::{draw::Design, features::Features, precision::Signal};
+use super::precision::Signal;
+use crate::fit::draw::Design;
 
 /// The relative error of a feature and its weight in f32. As a ridge, it rules out weights that
 /// only work by cancelling.
@@ -11,7 +12,6 @@ const ROUND_OFF: f64 = 1.5e-7;
 
 /// The normal equations of some features against a region's whitened latent values.
 pub struct Regressors {
-    pub features: Box<dyn Features>,
     pub signals: Vec<Signal>,
     gram: DMatrix<f64>,
     /// Features × latent values.
@@ -20,9 +20,8 @@ pub struct Regressors {
 }
 
 impl Regressors {
-    /// `latents` are centred and weighted on the `design`.
-    pub fn new(features: Box<dyn Features>, design: &Design, latents: &DMatrix<f64>) -> Self {
-        let mut values = features.values(&design.unit);
+    /// From the features' `values` on the `design`, and the `latents` centred and weighted on it.
+    pub fn new(mut values: DMatrix<f64>, design: &Design, latents: &DMatrix<f64>) -> Self {
         let peaks: Vec<f64> = values.column_iter().map(|column| column.amax()).collect();
         let means = design.centre(&mut values);
         let mut gram = host::column_gram(&values);
@@ -32,13 +31,7 @@ impl Regressors {
             Signal { mean, spread: variance.sqrt(), peak: 1.3 * peaks[j].max(1e-15) }
         };
         let signals = (0..peaks.len()).map(signal).collect();
-        Self {
-            features,
-            signals,
-            gram,
-            cross: host::tr_mul(&values, latents),
-            points: values.nrows(),
-        }
+        Self { signals, gram, cross: host::tr_mul(&values, latents), points: values.nrows() }
     }
 
     /// Forward selection for the coordinates `directionsᵀ · latents`, which have these `energies`.
@@ -119,15 +112,15 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// The number of terms, at `term_price` each, that suits the coordinates with these
-    /// `energies` (the first ones); and the distortion that is left.
-    pub fn terms(&self, energies: &[f64], term_price: f64) -> (usize, f64) {
+    /// The number of terms, at `term_price` each, that suits some coordinates; and the distortion
+    /// that is left.
+    pub fn terms(&self, coordinates: &[usize], energies: &[f64], term_price: f64) -> (usize, f64) {
         let mut left = vec![1.0; energies.len()];
         let mut best = (0, energies.iter().sum::<f64>());
         for terms in 1..=self.order.len() {
-            left.iter_mut()
-                .zip(&self.explained.row(terms - 1))
-                .for_each(|(left, b)| *left -= b * b);
+            for (left, &coordinate) in left.iter_mut().zip(coordinates) {
+                *left -= self.explained[(terms - 1, coordinate)].powi(2);
+            }
             let fitted: f64 =
                 left.iter().zip(energies).map(|(left, energy)| left.max(0.0) * energy).sum();
             // Generalised cross-validation: fresh points fare worse than those fitted.
@@ -140,9 +133,9 @@ impl Selection {
     }
 
     /// The weights (coordinates × terms) of the first `terms` features.
-    pub fn weights(&self, coordinates: usize, terms: usize) -> DMatrix<f64> {
+    pub fn weights(&self, coordinates: &[usize], terms: usize) -> DMatrix<f64> {
         let lower = self.lower.view((0, 0), (terms, terms));
-        host::solve_transposed(lower, self.explained.view((0, 0), (terms, coordinates)).into())
+        host::solve_transposed(lower, self.explained.rows(0, terms).select_columns(coordinates))
             .transpose()
     }
 }

@@ -55,7 +55,9 @@ pub struct Target {
     pub transform: Transform,
     pub whitening: Whitening,
     pub root: Node,
-    pub choices: Vec<Regressors>,
+    pub features: Vec<Box<dyn Features>>,
+    /// Of each set of features, and last of the root's own coordinates.
+    pub regressors: Vec<Regressors>,
     /// How many points each one of the sample stands for.
     pub multiplicity: f64,
     /// Whether the sample holds every point.
@@ -120,17 +122,20 @@ impl Target {
         for (mut column, energy) in coordinates.column_iter_mut().zip(&root.energies) {
             column *= energy.sqrt();
         }
-        let regressors = |features| Regressors::new(features, &design, &whitening.weighted);
-        let choices: Vec<Regressors> =
-            features(&design, &coordinates).into_iter().map(regressors).collect();
-        root.selections.resize_with(choices.len(), Default::default);
-        let node = |points| Node::new(whitening.apply(points), choices.len(), negligible);
+        let features = features(&design, &coordinates);
+        let values = features.iter().map(|set| set.values(&design.unit));
+        let values = values.chain([host::mul(&whitening.values, &root.directions)]);
+        let regressors: Vec<_> =
+            values.map(|values| Regressors::new(values, &design, &whitening.weighted)).collect();
+        root.selections.resize_with(regressors.len(), Default::default);
+        let node = |points| Node::new(whitening.apply(points), regressors.len(), negligible);
         Self {
             strangers: made_up.map(node),
             transform,
             whitening,
             root,
-            choices,
+            features,
+            regressors,
             multiplicity: unseen.map_or(1.0, |unseen| unseen.multiplicity),
             complete: unseen.is_none(),
             negligible,
