@@ -31,7 +31,8 @@ pub struct Check {
 pub struct Measured {
     /// The NRMSE to expect: the fit's error and the blob's add in quadrature, point by point.
     pub nrmse: f64,
-    /// Each point's root mean square difference, over its unit.
+    /// Each point's usual difference, over its unit: the deviation of a Gaussian with the same
+    /// mean size, which a few hard inputs do not inflate.
     pub deviations: Vec<f64>,
 }
 
@@ -88,30 +89,37 @@ impl Check {
         self.mean(|place| self.errors[place].hypot(spread(place) / self.points[place].unit()))
     }
 
-    /// Measures a blob of the whole field, or one of the sampled points alone.
+    /// Measures a blob of the sampled points alone.
     pub fn measure(&self, blob: &Blob) -> Result<Measured, TrainError> {
         let failed = |error: &dyn std::fmt::Display| TrainError::Compile(error.to_string());
         let model = blob.load().map_err(|error| failed(&error))?;
         let shape = model.shape();
         let (mut scratch, mut field) = (vec![0.0; shape.scratch], vec![0.0; shape.outputs]);
-        let sampled = shape.outputs == self.points.len();
-        let mut squares = [vec![0.0; self.points.len()], vec![0.0; self.points.len()]];
+        // Sums of squares inside and in the margin, and of sizes inside.
+        let [mut inside, mut outside, mut sizes] = [(); 3].map(|()| vec![0.0; self.points.len()]);
+        let mut differences = vec![0.0; self.points.len()];
         for (row, (inputs, truth)) in self.inputs.iter().zip(self.truth.column_iter()).enumerate() {
             let prediction = model.predict(inputs, &mut scratch);
             prediction.and_then(|mut at| at.field(&mut field)).map_err(|error| failed(&error))?;
-            let squares = squares[usize::from(row >= TYPICAL)].iter_mut().zip(truth.as_slice());
-            for (place, ((square, truth), point)) in squares.zip(&self.points).enumerate() {
-                let value = field[if sampled { place } else { point.index as usize }];
-                *square += (f64::from(value) - truth).powi(2);
+            for ((difference, &value), truth) in
+                differences.iter_mut().zip(&field).zip(truth.as_slice())
+            {
+                *difference = f64::from(value) - truth;
+            }
+            let squares = if row < TYPICAL { &mut inside } else { &mut outside };
+            squares.iter_mut().zip(&differences).for_each(|(sum, d)| *sum += d * d);
+            if row < TYPICAL {
+                sizes.iter_mut().zip(&differences).for_each(|(sum, d)| *sum += d.abs());
             }
         }
-        let deviation = |set: usize, count: usize, place: usize| {
-            (squares[set][place] / count as f64).sqrt() / self.points[place].unit()
+        let rms = |squares: &[f64], count: usize, place: usize| {
+            (squares[place] / count as f64).sqrt() / self.points[place].unit()
         };
-        let deviations: Vec<f64> =
-            (0..self.points.len()).map(|place| deviation(0, TYPICAL, place)).collect();
-        let inside = self.mean(|place| self.errors[place].hypot(deviations[place]));
-        let margin = self.mean(|place| deviation(1, MARGINAL, place)) / MARGIN_ALLOWANCE;
+        let gaussian = std::f64::consts::FRAC_PI_2.sqrt() / TYPICAL as f64;
+        let sizes = sizes.iter().zip(&self.points);
+        let deviations = sizes.map(|(size, point)| gaussian * size / point.unit()).collect();
+        let inside = self.mean(|place| self.errors[place].hypot(rms(&inside, TYPICAL, place)));
+        let margin = self.mean(|place| rms(&outside, MARGINAL, place)) / MARGIN_ALLOWANCE;
         let nrmse = if (inside + margin).is_finite() { inside.max(margin) } else { f64::INFINITY };
         Ok(Measured { nrmse, deviations })
     }

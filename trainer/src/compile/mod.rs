@@ -19,6 +19,7 @@ mod price;
 mod program;
 mod select;
 mod target;
+mod tiles;
 mod tree;
 
 use self::{

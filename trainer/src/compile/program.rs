@@ -9,9 +9,10 @@ use rayon::prelude::*;
 use super::{
     builder::Builder,
     layer::{Encoded, Rows},
-    plan::{Plan, Tile},
+    plan::Plan,
     precision::{Precision, Scaling},
     target::Target,
+    tiles::Tile,
     tree::Points,
 };
 use crate::{TrainError, fit::Domain};
