@@ -4,12 +4,12 @@ import hashlib
 import json
 import os
 import signal
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 
@@ -109,16 +109,15 @@ class Nirom:
         return {"microseconds": float(output)}
 
     def one_row(self, study: Path) -> Values:
-        """The median wall time of `nirom predict` for one row, from its start to its exit."""
+        """The median time of `nirom predict` for one row, from its start to its exit."""
         row = ",".join(map(str, Runs.read(study / "train.npz").inputs[0]))
         command = [str(self.program), "predict", str(self.trained(study, "default")), f"--at={row}"]
-        execute(*command)
-        times = []
+        walls, cpus = [], []
         for _ in range(101):
             start = time.perf_counter()
-            subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-            times.append(time.perf_counter() - start)
-        return {"milliseconds": 1e3 * statistics.median(times)}
+            cpus.append(execute(*command)[1])
+            walls.append(time.perf_counter() - start)
+        return {"milliseconds": 1e3 * median(walls), "cpu_milliseconds": 1e3 * median(cpus)}
 
     def instructions(self, study: Path) -> Values:
         """The default model's cost on an emulated Cortex-M4F: the most over eight inputs."""

@@ -6,6 +6,7 @@ faster of two graphs, and buffers that are bound once, so that Python does littl
 
 import json
 import sys
+import time
 import timeit
 import warnings
 from pathlib import Path
@@ -102,7 +103,7 @@ def microseconds_per_field(model: onnxruntime.InferenceSession, test: Runs, batc
     binding = model.io_binding()
     binding.bind_cpu_input("x", inputs)
     binding.bind_output("y", "cpu", 0, np.float32, fields.shape, fields.ctypes.data)
-    timer = timeit.Timer(lambda: model.run_with_iobinding(binding))
+    timer = timeit.Timer(lambda: model.run_with_iobinding(binding), timer=time.thread_time)
     return min(timer.repeat(BURSTS, FIELDS_PER_BURST // batch)) / FIELDS_PER_BURST * 1e6
 
 

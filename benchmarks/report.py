@@ -102,6 +102,10 @@ class Report:
             model = result.variant
             microseconds = figures.figure("spill", "runtime", "microseconds", model).show(SECONDS)
             rows.append([f"nirom runtime, {model}", self.error("spill", model), microseconds])
+        for name, clock in (("milliseconds", "wall"), ("cpu_milliseconds", "CPU")):
+            if whole := figures.figure("spill", "one-row", name):
+                what = f"`nirom predict`, start to exit, {clock} time"
+                rows.append([what, self.error("spill", "default"), f"{1e3 * whole.value:,.0f}"])
         return table(["Predictor", "NRMSE", "Microseconds per field"], rows) if rows else ""
 
     def device(self) -> str:
