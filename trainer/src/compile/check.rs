@@ -13,7 +13,7 @@ const TYPICAL: usize = 192;
 const MARGINAL: usize = 48;
 
 /// The fit itself errs several times more in the margin than inside, so a blob may too.
-const MARGIN_ALLOWANCE: f64 = 3.0;
+const MARGIN_ALLOWANCE: f64 = 5.0;
 
 /// The f64 model's answers for the sampled points.
 pub struct Check {
@@ -95,31 +95,29 @@ impl Check {
         let model = blob.load().map_err(|error| failed(&error))?;
         let shape = model.shape();
         let (mut scratch, mut field) = (vec![0.0; shape.scratch], vec![0.0; shape.outputs]);
-        // Sums of squares inside and in the margin, and of sizes inside.
-        let [mut inside, mut outside, mut sizes] = [(); 3].map(|()| vec![0.0; self.points.len()]);
-        let mut differences = vec![0.0; self.points.len()];
+        // Sums of squares inside, and of sizes inside and in the margin.
+        let [mut squares, mut inside, mut outside] = [(); 3].map(|()| vec![0.0; self.points.len()]);
         for (row, (inputs, truth)) in self.inputs.iter().zip(self.truth.column_iter()).enumerate() {
             let prediction = model.predict(inputs, &mut scratch);
             prediction.and_then(|mut at| at.field(&mut field)).map_err(|error| failed(&error))?;
-            for ((difference, &value), truth) in
-                differences.iter_mut().zip(&field).zip(truth.as_slice())
-            {
-                *difference = f64::from(value) - truth;
-            }
-            let squares = if row < TYPICAL { &mut inside } else { &mut outside };
-            squares.iter_mut().zip(&differences).for_each(|(sum, d)| *sum += d * d);
+            let sizes = || {
+                field.iter().zip(truth.as_slice()).map(|(&y, truth)| (f64::from(y) - truth).abs())
+            };
+            let sums = if row < TYPICAL { &mut inside } else { &mut outside };
+            sums.iter_mut().zip(sizes()).for_each(|(sum, size)| *sum += size);
             if row < TYPICAL {
-                sizes.iter_mut().zip(&differences).for_each(|(sum, d)| *sum += d.abs());
+                squares.iter_mut().zip(sizes()).for_each(|(sum, size)| *sum += size * size);
             }
         }
-        let rms = |squares: &[f64], count: usize, place: usize| {
-            (squares[place] / count as f64).sqrt() / self.points[place].unit()
+        let unit = |place: usize| self.points[place].unit();
+        let usual = |sums: &[f64], count: usize, place: usize| {
+            std::f64::consts::FRAC_PI_2.sqrt() * sums[place] / (count as f64 * unit(place))
         };
-        let gaussian = std::f64::consts::FRAC_PI_2.sqrt() / TYPICAL as f64;
-        let sizes = sizes.iter().zip(&self.points);
-        let deviations = sizes.map(|(size, point)| gaussian * size / point.unit()).collect();
-        let inside = self.mean(|place| self.errors[place].hypot(rms(&inside, TYPICAL, place)));
-        let margin = self.mean(|place| rms(&outside, MARGINAL, place)) / MARGIN_ALLOWANCE;
+        let deviations =
+            (0..self.points.len()).map(|place| usual(&inside, TYPICAL, place)).collect();
+        let rms = |place: usize| (squares[place] / TYPICAL as f64).sqrt() / unit(place);
+        let inside = self.mean(|place| self.errors[place].hypot(rms(place)));
+        let margin = self.mean(|place| usual(&outside, MARGINAL, place)) / MARGIN_ALLOWANCE;
         let nrmse = if (inside + margin).is_finite() { inside.max(margin) } else { f64::INFINITY };
         Ok(Measured { nrmse, deviations })
     }

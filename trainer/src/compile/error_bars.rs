@@ -122,7 +122,8 @@ impl<'f> ErrorBars<'f> {
                 scores.extend(errors.iter().zip(&decoder.probes).map(score));
             }
         }
-        bars.factor = weighted_quantile(scores, 0.95) / 1.96;
+        // A little over 95%, as held-out runs are a little easier than new ones.
+        bars.factor = weighted_quantile(scores, 0.957) / 1.96;
         bars
     }
 

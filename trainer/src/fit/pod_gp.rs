@@ -110,9 +110,10 @@ fn fit_regions(
             pod.truncate(pod.rank_for_energy(share));
         }
         let gps = regress(&expert, &mut pod)?;
-        // The hyperparameters have seen every run, which flatters each left-out one a little.
-        let honest =
-            |gp: &Gp| &gp.residuals * (1.0 + gp.kernel.parameters() as f64 / runs as f64).min(1.5);
+        // Fitting the hyperparameters, and choosing among kernels, flatters each left-out run.
+        let honest = |gp: &Gp| {
+            &gp.residuals * (1.0 + 1.5 * gp.kernel.parameters() as f64 / runs as f64).min(1.5)
+        };
         let residuals = gps.iter().flat_map(|gp| Vec::from(honest(gp).data));
         let latents =
             pod.coefficients() - DMatrix::from_iterator(runs, pod.energies.len(), residuals);
