@@ -1,11 +1,28 @@
 //! Reduced-order models of simulation fields, compiled for microcontrollers.
+//!
+//! [`TrainConfig::train`] turns a [`Study`](study::Study) into a [`Blob`]. The [`runtime`] predicts
+//! from its bytes, here exactly as on a device, and [`VerifyConfig`] judges it.
+//!
+//! ```
+//! use nirom::{TrainConfig, nalgebra::DMatrix, study::Study};
+//!
+//! // 12 runs of one input, each with a field of 50 points.
+//! let field = |rate: f64, point: usize| (-rate * point as f64 / 50.0).exp();
+//! let inputs = DMatrix::from_fn(12, 1, |run, _| 1.0 + 0.25 * run as f64);
+//! let values = DMatrix::from_fn(12, 50, |run, point| field(inputs[run], point));
+//! let blob = TrainConfig::default().train(&Study::from_matrices(inputs, values)?)?.blob;
+//!
+//! let model = blob.load()?;
+//! let (mut scratch, mut out) = (vec![0.0; model.shape().scratch], [0.0; 50]);
+//! model.predict(&[2.1], &mut scratch)?.field(&mut out)?;
+//! assert!((f64::from(out[30]) - field(2.1, 30)).abs() < 1e-4);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod compile;
 mod error;
 mod export;
-#[doc(hidden)]
-#[allow(missing_docs)]
-pub mod fit;
+mod fit;
 mod hypercube;
 mod model;
 pub mod plan;
@@ -18,8 +35,6 @@ mod train;
 mod verify;
 
 pub use compile::BlobConfig;
-#[doc(hidden)]
-pub use compile::compile;
 pub use error::TrainError;
 pub use export::{ExportedFile, GENERATED, export_c};
 pub use fit::{
@@ -28,6 +43,7 @@ pub use fit::{
     network::{ErrorSplit, NetworkConfig},
 };
 pub use model::{Blob, fingerprint};
+pub use nalgebra;
 pub use nirom_linalg::{Device, DeviceChoice, kernel::Shape as KernelShape};
 pub use nirom_runtime as runtime;
 pub use nirom_study as study;

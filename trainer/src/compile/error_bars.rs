@@ -33,6 +33,9 @@ const ALLOWANCE: f64 = 0.02;
 /// Truncation and rounding err at the runs too: this share of a typical new run's variance.
 const FLOOR: f64 = 0.3;
 
+/// A point, and its standard deviation where the spread is 1.
+pub type Level = (u32, f64);
+
 /// A region's relative deviation: near 1 at a typical new run.
 struct Spread {
     kernel: Kernel,
@@ -151,7 +154,7 @@ impl<'f> ErrorBars<'f> {
     pub fn program(
         &self,
         builder: &Builder,
-        levels: &[(u32, f64)],
+        levels: &[Level],
         zeros: &[(u32, f32)],
         flash: Option<usize>,
         seed: u64,
@@ -181,7 +184,7 @@ impl<'f> ErrorBars<'f> {
     }
 
     /// Points as `log₂ std_dev = log₂ level + log₂ spread`, given each one's index and level.
-    fn points(&self, levels: &[(u32, f64)]) -> Points {
+    fn points(&self, levels: &[Level]) -> Points {
         let region = |row: usize| usize::from(self.fitted.membership[levels[row].0 as usize]);
         let sampled = levels.len().min(MOST_PLANNED);
         Points {

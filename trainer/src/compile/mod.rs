@@ -26,7 +26,7 @@ use self::{
     builder::Builder,
     check::{Check, Measured},
     describe::Describer,
-    error_bars::ErrorBars,
+    error_bars::{ErrorBars, Level},
     field::{ADDED_ERROR, Weighing},
     price::Market,
     program::{Draft, TileRows},
@@ -170,7 +170,7 @@ impl<'f> Compiler<'f> {
         &self,
         draft: &Draft,
         measured: &Measured,
-    ) -> Result<(Option<TileRows>, Vec<(u32, f64)>), TrainError> {
+    ) -> Result<(Option<TileRows>, Vec<Level>), TrainError> {
         let (survey, progress) = (&self.fitted.prepared.survey, &self.fitted.prepared.progress);
         if survey.is_in_memory() {
             return Ok((
@@ -198,7 +198,7 @@ impl<'f> Compiler<'f> {
     }
 
     /// Each point's error bar where the spread is 1, with the error of compression added.
-    fn levels(&self, decoders: &[Decoder], measured: &Measured) -> Vec<(u32, f64)> {
+    fn levels(&self, decoders: &[Decoder], measured: &Measured) -> Vec<Level> {
         let Some(bars) = &self.bars else { return Vec::new() };
         // One price for all points gives each a squared deviation in proportion to its error.
         let squares = self.check.mean(|place| measured.deviations[place].powi(2));

@@ -98,7 +98,8 @@ fn strangers(latents: &DMatrix<f64>, importance: f64) -> Points {
     // No point holds more than all of a mode, nor varies by more than 1.
     let sizes: Vec<f64> =
         latents.column_iter().map(|z| 0.5 / z.variance().sqrt().max(1.0)).collect();
-    let sign = |row: usize, k: usize| if (row & k).count_ones() % 2 == 0 { 1.0 } else { -1.0 };
+    let sign =
+        |row: usize, k: usize| if (row & k).count_ones().is_multiple_of(2) { 1.0 } else { -1.0 };
     Points {
         indices: (0..rows as u32).collect(),
         offsets: vec![0.0; rows],

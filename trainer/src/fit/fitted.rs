@@ -202,11 +202,3 @@ impl Fitted {
         Ok(field)
     }
 }
-
-/// The mean held-out NRMSE of the points that count.
-pub fn held_out_nrmse(decoders: &[Decoder]) -> f64 {
-    let points = decoders.iter().flat_map(|decoder| decoder.points.iter().zip(&decoder.errors));
-    let errors: Vec<f64> =
-        points.filter(|(point, _)| point.counts()).map(|(_, &error)| error).collect();
-    errors.iter().sum::<f64>() / errors.len().max(1) as f64
-}

@@ -103,9 +103,14 @@ impl GpConfig {
         Ok(())
     }
 
-    /// A rank set by hand means one POD, unless regions are asked for too.
-    fn most_regions(&self) -> usize {
-        let default = if self.rank == Rank::Validated { MOST_REGIONS } else { 1 };
+    /// A rank set by hand means one POD, unless regions are asked for too. Each region takes a
+    /// Gram matrix, so with many runs there are only as many as 2 GB hold.
+    fn most_regions(&self, runs: usize) -> usize {
+        let default = if self.rank == Rank::Validated {
+            MOST_REGIONS.min((1 << 28) / (runs * runs))
+        } else {
+            1
+        };
         self.regions.unwrap_or(default).clamp(1, 64)
     }
 }

@@ -32,7 +32,13 @@ pub fn choose(prepared: &Prepared, config: &GpConfig) -> Result<Vec<Expert>, Tra
         return Ok(Vec::new());
     }
     let sample = sample.thin(SEARCH_POINTS).select_runs(&runs);
-    Ok(search(&sample, &prepared.unit.select_rows(&runs), config, &prepared.progress))
+    Ok(search(
+        &sample,
+        &prepared.unit.select_rows(&runs),
+        config,
+        config.most_regions(prepared.unit.nrows()),
+        &prepared.progress,
+    ))
 }
 
 /// Fits the chosen experts to all runs and points.

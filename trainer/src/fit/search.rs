@@ -49,6 +49,7 @@ pub fn search(
     block: &Block,
     unit: &DMatrix<f64>,
     config: &GpConfig,
+    most_regions: usize,
     progress: &Progress,
 ) -> Vec<Expert> {
     let allowed = |transform: &Transform| {
@@ -66,15 +67,15 @@ pub fn search(
     };
     progress.step("Choosing kernels and regions", 0);
     let mut pool = search.transforms();
-    search.prune(&mut pool, config.most_regions());
+    search.prune(&mut pool, most_regions);
     let (regions, whole) = (members(&pool), total(&pool));
     for (scored, members) in pool.iter_mut().zip(regions) {
         if search.matters(scored.error(&members), whole) {
             search.refine(scored, &members);
         }
     }
-    search.prune(&mut pool, config.most_regions());
-    let pool = search.grow(pool, config.most_regions());
+    search.prune(&mut pool, most_regions);
+    let pool = search.grow(pool, most_regions);
     pool.into_iter().map(|scored| scored.expert).collect()
 }
 

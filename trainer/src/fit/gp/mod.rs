@@ -14,7 +14,7 @@ use nirom_linalg::{Device, DeviceError, GpError, GpSystem, host};
 pub use self::{
     cost::Objective,
     inverted::{Inverted, factorise},
-    kernel::{Features, Kernel, WARP_REACH, Warp},
+    kernel::{Features, Kernel, Warp},
     optimise::{Effort, optimise},
     variants::{SHAPES, Term},
 };

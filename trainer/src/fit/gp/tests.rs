@@ -5,7 +5,7 @@ use nirom_linalg::Device;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::{optimise::parameters, *};
+use super::{kernel::WARP_REACH, optimise::parameters, *};
 
 fn random(rows: usize, columns: usize, seed: u64) -> DMatrix<f64> {
     let mut random = ChaCha8Rng::seed_from_u64(seed);
