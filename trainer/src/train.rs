@@ -117,7 +117,9 @@ fn choices(fitted: &Fitted) -> Vec<RegionChoice> {
         regression: match &region.regression {
             Regression::Network(network) => network.to_string(),
             Regression::Gps(gps) if gps.len() == 1 => format!("one {}", region.kernel),
-            Regression::Gps(gps) => format!("{} groups, each a {}", gps.len(), region.kernel),
+            Regression::Gps(gps) => {
+                format!("{} groups, each with its own {}", gps.len(), region.kernel)
+            }
         },
     });
     regions.collect()

@@ -127,7 +127,11 @@ fn settings_override_the_search() {
     let trained = TrainConfig { gp, ..pod_gp() }.train(&runs).unwrap();
     let [region] = &trained.regions[..] else { panic!("a rank set by hand means one region") };
     assert_eq!((region.modes, region.transform), (6, Transform::Sqrt));
-    assert!(region.regression.starts_with("6 groups, each a Matern 3/2"), "{}", region.regression);
+    assert!(
+        region.regression.starts_with("6 groups, each with its own Matern 3/2"),
+        "{}",
+        region.regression
+    );
     assert!(nrmse(&trained.blob, &test) < 1e-2);
 
     let gp = GpConfig { transform: Some(Transform::Log), ..GpConfig::default() };
