@@ -30,6 +30,10 @@ pub fn write(
     layout: &Layout,
     resolution: usize,
 ) -> Result<(), VerifyError> {
+    // A single value has no picture; the charts over all runs show it.
+    if field.points() == 1 {
+        return Ok(());
+    }
     let section = Section { field, layout, canvas: Canvas::new(layout, resolution) };
     writeln!(page, "<h2>Field {}</h2>", Escaped(&field.name));
     for subject in subjects {

@@ -139,7 +139,8 @@ impl ReportConfig {
 }
 
 fn write_card(page: &mut Html, Subject { name, colour, summary, verification, .. }: &Subject) {
-    let (name, family, runs) = (Escaped(name), Escaped(&summary.family), summary.runs);
+    let family = Escaped(if summary.family == *name { "" } else { &summary.family });
+    let (name, runs) = (Escaped(name), summary.runs);
     let expected = summary.expected_nrmse;
     write!(
         page,

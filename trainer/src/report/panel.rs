@@ -36,7 +36,7 @@ pub struct Picture {
 impl Picture {
     /// Keeps the `aspect` (width over height), unless that would leave a sliver.
     pub fn new(scales: [Scale; 2], aspect: f64) -> Self {
-        let aspect = aspect.max(0.4).min(7.0);
+        let aspect = if aspect.is_nan() { 1.0 } else { aspect.clamp(0.4, 7.0) };
         let width = if aspect > 2.0 { WIDE } else { PLOT[0] * aspect.min(1.0) };
         Self { scales, axes: None, size: [width, width / aspect], has_contours: true }
     }
@@ -142,11 +142,16 @@ fn shades(painted: &[Option<f64>], width: usize, scale: Scale, step: Option<f64>
     // The shift keeps a plateau on a round value, such as 0, from breaking up into specks.
     let band = |value: Option<f64>| Some((value? / step? + 0.02).floor());
     let bands: Vec<_> = painted.iter().map(|&value| band(value)).collect();
-    let index = |(at, value): (usize, &Option<f64>)| {
+    let on_contour = |at: usize| {
         let neighbours = [at + usize::from(at % width + 1 < width), at + width];
-        let differs =
-            |&other: &usize| matches!(bands.get(other), Some(&Some(b)) if Some(b) != bands[at]);
-        value.map_or(CLEAR, |value| shade(scale.share(value), neighbours.iter().any(differs)))
+        let mut others = neighbours.into_iter().filter_map(|other| *bands.get(other)?);
+        bands[at].is_some_and(|own| others.any(|other| other != own))
     };
-    painted.iter().enumerate().map(index).collect()
+    let contours: Vec<bool> = (0..painted.len()).map(on_contour).collect();
+    // On a rough field, they would hide the colours.
+    let are_lines = 4 * contours.iter().filter(|&&on| on).count() < bands.iter().flatten().count();
+    let index = |(value, on): (&Option<f64>, bool)| {
+        value.map_or(CLEAR, |value| shade(scale.share(value), on && are_lines))
+    };
+    painted.iter().zip(contours).map(index).collect()
 }
