@@ -21,6 +21,49 @@ pub(super) fn sqrt(mut value: f32) -> f32 {
     value
 }
 
+/// Whether the compiler finds these by itself depends on the loop around them.
+#[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+mod neon {
+    use core::arch::aarch64::*;
+
+    use nirom_shared::layer::PANEL;
+
+    use crate::cpu::{Baseline, Cpu};
+
+    type Vector = [int32x4_t; 2];
+
+    // SAFETY, throughout: the target has NEON, and each load reads just the strip that it is given.
+    #[inline(always)]
+    fn add([low, high]: Vector, first: int16x8_t, second: int16x8_t, pair: u32) -> Vector {
+        unsafe {
+            let pair = vreinterpret_s16_u32(vdup_n_u32(pair));
+            let low = vmlal_lane_s16::<0>(low, vget_low_s16(first), pair);
+            let high = vmlal_high_lane_s16::<0>(high, first, pair);
+            let low = vmlal_lane_s16::<1>(low, vget_low_s16(second), pair);
+            [low, vmlal_high_lane_s16::<1>(high, second, pair)]
+        }
+    }
+
+    impl Cpu for Baseline {
+        type Vector = Vector;
+
+        #[inline(always)]
+        fn add_wide(self, sums: Vector, weights: &[u32; PANEL], pair: u32) -> Vector {
+            let columns = unsafe { vld2q_s16(weights.as_ptr().cast()) };
+            add(sums, columns.0, columns.1, pair)
+        }
+
+        #[inline(always)]
+        fn add_narrow(self, sums: Vector, weights: &[u32; PANEL / 2], pair: u32) -> Vector {
+            unsafe {
+                let columns = vld2_s16(weights.as_ptr().cast());
+                let first = vmovl_s8(vreinterpret_s8_s16(columns.0));
+                add(sums, first, vmovl_s8(vreinterpret_s8_s16(columns.1)), pair)
+            }
+        }
+    }
+}
+
 /// Two multiply-adds an instruction. Throughout, `r0` walks the weights, `r2` holds a pair of
 /// columns, and `r4` to `r11` hold a panel's sums.
 #[cfg(arm_dsp)]

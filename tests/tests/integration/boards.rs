@@ -35,16 +35,16 @@ parity! {
     neon_gives_the_desktops_bits: CORTEX_A53, Speed;
 }
 
-/// Scalar code takes at least two instructions a weight: one to widen or add, one to multiply.
+/// Scalar code takes an instruction to multiply each integer weight, and two for each float.
 #[test]
 fn neon_takes_fewer_instructions_than_scalar_code_could() {
     let firmware = Firmware::build(&Board::CORTEX_A53, OptLevel::Speed).unwrap();
-    for columns in [[64, 0, 0], [0, 64, 0], [0, 0, 64]] {
-        let blob = synthetic::with_columns(1, 12_000, columns);
+    for columns in [[128, 0, 0], [0, 128, 0], [0, 0, 128]] {
+        let blob = synthetic::with_columns(1, 8000, columns);
         let multiply_adds = Summary::of(&blob.load().unwrap()).multiply_adds as u64;
         let measured = firmware.measure(&blob, &synthetic::inputs(&blob, 1)).unwrap();
         assert!(measured.bit_identical);
-        let bound = 2 * multiply_adds;
+        let bound = if columns[0] > 0 { 2 * multiply_adds } else { multiply_adds };
         assert!(measured.instructions < bound, "{columns:?}: {measured:?} for {multiply_adds}");
     }
 }
