@@ -5,6 +5,7 @@ mod boards;
 mod c_export;
 mod hard_studies;
 mod link;
+mod networks;
 mod pinned;
 mod runtime;
 mod studies;

@@ -158,3 +158,68 @@ impl Features for Hidden {
         registers
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use nirom_shared::{Field, Input};
+
+    use super::*;
+    use crate::{
+        compile::{builder::Description, draw::Draw},
+        fit::{gp::Kernel, network::layers::xavier},
+    };
+
+    const UNITS: usize = 9;
+
+    /// A blob's size, and how far its features are from the trainer's, in root mean square.
+    fn compare(price: f64) -> (usize, f64) {
+        let random = &mut ChaCha8Rng::seed_from_u64(5);
+        let layers = [xavier(2, &[21, 30], 5, random), xavier(5, &[17, UNITS], 1, random)].concat();
+        let mut network = Network { warps: vec![3.0, -1.0], layers };
+        for layer in &mut network.layers {
+            layer.weights.apply(|weight| *weight = 1.5 * *weight + random.random_range(-0.1..0.1));
+        }
+        let runs = DMatrix::from_fn(40, 2, |run, j| (run * (1 + 6 * j) % 40) as f64 / 39.0);
+        let mut draw = Draw::new(&runs, 0, 0);
+        let design = draw.design(600, &Kernel::plain(nirom_linalg::kernel::Shape::Rbf, 2));
+        let mut coordinates = network.features(&design.unit);
+        design.centre(&mut coordinates);
+        let hidden = Hidden::new(&network, &design, &coordinates);
+
+        let domain = Domain { ranges: vec![[0.0, 1.0], [-4.0, 4.0]], active: vec![0, 1] };
+        let mut builder = Builder::new(2);
+        let registers = hidden.emit(&mut builder, &domain, &[true; UNITS], price);
+        let (identity, copy) = (DMatrix::identity(UNITS, UNITS), Activation::Identity);
+        let tile =
+            Encoded::dense(&Precision::float(UNITS), &registers, copy, &identity, &[0.0; UNITS]);
+        builder.tile(&Encoded::empty(), &tile, copy);
+        builder.end_program().unwrap();
+        let description = Description {
+            ranges: domain.valid(),
+            inputs: domain.ranges.iter().map(|&trained| Input { name: "", trained }).collect(),
+            fields: vec![Field { name: "", shape: [UNITS as u32].into_iter().collect() }],
+            notes: None,
+        };
+        let blob = builder.seal(&description).unwrap();
+
+        let (model, fresh) = (blob.load().unwrap(), draw.typical(200));
+        let (mut scratch, mut found) = (vec![0.0; model.shape().scratch], [0.0; UNITS]);
+        let mut squares = 0.0;
+        for (unit, expected) in fresh.row_iter().zip(network.features(&fresh).row_iter()) {
+            let inputs = domain.to_inputs(unit.iter().copied());
+            model.predict(&inputs, &mut scratch).unwrap().field(&mut found).unwrap();
+            let errors =
+                found.iter().zip(&expected).map(|(&found, expected)| f64::from(found) - expected);
+            squares += errors.map(|error| error * error).sum::<f64>();
+        }
+        (blob.bytes().len(), (squares / 200.0).sqrt() / coordinates.norm())
+    }
+
+    #[test]
+    fn the_runtime_matches_the_trainer_in_32_16_and_8_bits() {
+        let [float, wide, narrow] = [0.0, 1e-9, 3e-6].map(compare);
+        let sizes_fall = wide.0 < float.0 * 3 / 4 && narrow.0 < wide.0 * 7 / 8;
+        let errors_suit = float.1 < 1e-5 && wide.1 < 2e-3 && narrow.1 < 5e-2;
+        assert!(sizes_fall && errors_suit, "{float:?} {wide:?} {narrow:?}");
+    }
+}

@@ -243,3 +243,75 @@ impl Task<f32> for Descent<'_> {
         Ok(values.all(|value| value.is_finite()).then_some(trained))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use nirom_linalg::{Cpu, host};
+    use rand::Rng;
+
+    use super::{super::layers::xavier, *};
+
+    const ADAM: Schedule = Schedule {
+        method: Method::Adam,
+        loss: Loss::MeanSquare,
+        rate: 0.01,
+        steps: 400,
+        batch: 60,
+        seed: 0,
+    };
+
+    fn train(schedule: Schedule, start: &Network, examples: Examples) -> Network {
+        Descent { schedule, start, examples }.run(&Cpu).unwrap().expect("no divergence")
+    }
+
+    fn problem(inputs: usize) -> (Network, DMatrix<f64>) {
+        let random = &mut ChaCha8Rng::seed_from_u64(3);
+        let network = Network::plain(xavier(inputs, &[16, 16], 3, random));
+        (network, DMatrix::from_fn(60, 2, |_, _| random.random()))
+    }
+
+    #[test]
+    fn soap_gets_far_closer_than_adam_in_the_same_steps() {
+        let (start, x) = problem(2);
+        let y =
+            DMatrix::from_fn(60, 3, |run, k| ((k + 2) as f64 * x[(run, 0)] + x[(run, 1)]).sin());
+        let [adam, soap] = [Method::Adam, Method::Soap].map(|method| {
+            let error = |rate| {
+                let schedule = Schedule { method, rate, steps: 1000, ..ADAM };
+                (train(schedule, &start, Examples::new(&x, &y)).predict(&x) - &y).norm()
+            };
+            [0.01, 0.03, 0.1].map(error).into_iter().fold(f64::INFINITY, f64::min)
+        });
+        assert!(soap < adam / 10.0, "{soap} against {adam}");
+    }
+
+    #[test]
+    fn factored_inputs_take_the_same_path() {
+        let (start, factors) = problem(20);
+        let modes = DMatrix::from_fn(2, 20, |k, point| ((k + 1) as f64 * point as f64).cos());
+        let (x, y) =
+            (host::mul(&factors, &modes), DMatrix::from_fn(60, 3, |run, k| factors[(run, k % 2)]));
+        let schedule = Schedule { steps: 30, ..ADAM };
+        let plain = train(schedule, &start, Examples::new(&x, &y));
+        let factored = train(
+            schedule,
+            &start,
+            Examples { inputs: &factors, targets: &y, modes: Some(&modes) },
+        );
+        // Each weight has moved by up to 0.3.
+        assert!((&plain.layers[0].weights - &factored.layers[0].weights).amax() < 1e-4);
+    }
+
+    #[test]
+    fn a_linear_layer_finds_the_warps_that_make_its_problem_linear() {
+        let (x, thetas) = (problem(2).1, [4.0, -2.0]);
+        let layers = xavier(2, &[], 2, &mut ChaCha8Rng::seed_from_u64(0));
+        let schedule = Schedule { method: Method::Soap, rate: 0.05, steps: 2000, ..ADAM };
+        let start = Network { warps: vec![0.0; 2], layers };
+        let found = train(schedule, &start, Examples::new(&x, &warped(&thetas, &x))).warps;
+        assert!(
+            found.iter().zip(thetas).all(|(found, theta)| (found - theta).abs() < 0.02),
+            "{found:?}"
+        );
+    }
+}
