@@ -21,9 +21,18 @@ use crate::{
 
 /// Modes beyond this share of the energy are below the round-off of an f32 product.
 const NEGLIGIBLE: f64 = 1e-12;
+/// The most runs × points. Each takes about 40 bytes.
+const MOST_VALUES: usize = 1 << 26;
 
-/// The autoencoder's hidden widths, if a study's points allow them.
+/// The autoencoder's hidden widths, if the study's size allows them.
 pub fn widths(config: &NetworkConfig, survey: &Survey) -> Result<Vec<usize>, TrainError> {
+    let values = survey.points.len().saturating_mul(survey.study.runs());
+    if values > MOST_VALUES {
+        return Err(TrainError::Config(format!(
+            "the classic autoencoder holds the fields in memory, at most {MOST_VALUES} values, but \
+             the study has {values}; train without the classic preset"
+        )));
+    }
     let widths = config.ae_widths.clone().unwrap_or(vec![256, 64]);
     check_size(survey.points.len(), &widths).map(|()| widths)
 }
@@ -49,7 +58,6 @@ pub fn train(
         seed,
     };
 
-    prepared.progress.step("Training the autoencoder", 0);
     let basis = host::tr_mul(&fields, &pod.projector());
     let rank = pod.rank_for_energy(1.0 - NEGLIGIBLE);
     let coefficients = pod.coefficients().columns(0, rank).into_owned();
@@ -63,6 +71,7 @@ pub fn train(
     };
     let autoencoder = Network::plain(xavier(points, &widths, latent, random));
     let autoencoder = autoencoder.then(&xavier(latent, widths.iter().rev(), points, random));
+    prepared.progress.step("Training the autoencoder", schedule.parts());
     let mut encoder = schedule.descend(prepared, &autoencoder, examples)?.layers;
     let mut decoder = encoder.split_off(widths.len() + 1);
     let last = &mut decoder[widths.len()].weights;
@@ -82,10 +91,8 @@ pub fn train(
     for fold in &holdout.folds {
         predicted.push(regress(&fold.fitted)?.predict(&unit.select_rows(&fold.held)));
     }
-    let validation = Validation {
-        predicted: modes.decode(&stack(&predicted)),
-        reconstructed: modes.decode(&forward(&decoder, &latents.select_rows(&holdout.held))),
-    };
+    let reconstructed = modes.decode(&forward(&decoder, &latents.select_rows(&holdout.held)));
+    let validation = Validation::new(holdout, modes.decode(&stack(&predicted)), &reconstructed);
     Ok((regress(&(0..runs).collect::<Vec<_>>())?, validation))
 }
 

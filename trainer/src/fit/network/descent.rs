@@ -12,7 +12,7 @@ use super::{
     optimiser::{Method, Optimiser},
     warps::{WarpLearner, warped},
 };
-use crate::{TrainError, fit::Prepared};
+use crate::{Progress, TrainError, fit::Prepared};
 
 /// What a descent minimises, for the residuals rᵢ of the runs.
 #[derive(Clone, Copy, Debug)]
@@ -74,9 +74,15 @@ impl Schedule {
         examples: Examples,
     ) -> Result<Network, TrainError> {
         let first_rate = self.rate;
+        // SOAP's descents are short, and their callers count them instead.
+        let progress = &if self.method == Method::Adam {
+            prepared.progress.clone()
+        } else {
+            Progress::default()
+        };
         for attempt in 0..ATTEMPTS {
             if let Some(trained) =
-                prepared.device.run(&Descent { schedule: *self, start, examples })?
+                prepared.device.run(&Descent { schedule: *self, start, examples, progress })?
             {
                 if attempt > 0 {
                     prepared.progress.notice(format_args!(
@@ -89,6 +95,11 @@ impl Schedule {
             self.rate /= 10.0;
         }
         Err(TrainError::Diverged { from: first_rate, to: self.rate * 10.0 })
+    }
+
+    /// How often a descent by Adam reports progress.
+    pub fn parts(&self) -> usize {
+        (self.steps / CHECK) as usize + 1
     }
 
     fn rate_at(&self, step: u32) -> f64 {
@@ -104,6 +115,7 @@ struct Descent<'a> {
     schedule: Schedule,
     start: &'a Network,
     examples: Examples<'a>,
+    progress: &'a Progress,
 }
 
 impl Descent<'_> {
@@ -203,9 +215,10 @@ impl Task<f32> for Descent<'_> {
             };
             backend.combine(residuals, scale, &targets, -scale);
             if step % CHECK == 1 || step == steps {
+                self.progress.advance();
                 let error = backend.sum_of_squares(residuals)? / f64::from(scale).powi(2);
                 if step == 1 {
-                    ceiling = ceiling.max(error);
+                    ceiling = ceiling.max(error).max(batch as f64);
                 }
                 let slack = if step == steps { 2.0 + (runs / batch) as f64 } else { 1e6 };
                 if error.is_nan() || error > slack * ceiling {
@@ -261,7 +274,10 @@ mod tests {
     };
 
     fn train(schedule: Schedule, start: &Network, examples: Examples) -> Network {
-        Descent { schedule, start, examples }.run(&Cpu).unwrap().expect("no divergence")
+        Descent { schedule, start, examples, progress: &Progress::default() }
+            .run(&Cpu)
+            .unwrap()
+            .expect("no divergence")
     }
 
     fn problem(inputs: usize) -> (Network, DMatrix<f64>) {

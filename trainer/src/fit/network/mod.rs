@@ -20,7 +20,7 @@ use nirom_linalg::kernel::Shape;
 pub use self::{committee::Partner, config::NetworkConfig, layers::Network, report::ErrorSplit};
 use self::{modes::Modes, recipe::Search, report::Validation};
 use super::{
-    Basis, Fitted, GpConfig, Prepared, Rank, Region, Regression, Transform,
+    Basis, Fitted, GpConfig, Grouping, Prepared, Rank, Region, Regression, Transform,
     expert::Expert,
     gp::{Effort, Kernel, optimise},
     holdout::Holdout,
@@ -58,6 +58,11 @@ pub fn fit(
     classic: bool,
     seed: u64,
 ) -> Result<Fitted, TrainError> {
+    if gp.kernel.is_some() || gp.regions.is_some() || gp.grouping != Grouping::Auto {
+        return Err(TrainError::Config(
+            "a network has no kernel, regions or grouping to set".into(),
+        ));
+    }
     let runs = prepared.unit.nrows();
     if runs < FEWEST_RUNS {
         return Err(TrainError::Config(format!(
@@ -185,7 +190,6 @@ impl<'a> Setting<'a> {
             .select_rows(&runs);
         let kernel =
             optimise(&pilot.kernel, &prepared.unit.select_rows(&runs), &leading, Effort::QUICK);
-        let split = validation.split(holdout);
         let latents = Modes::of(&holdout.block, transform, &projector).encode(validation.predicted);
         let region = Region {
             transform,
@@ -201,7 +205,7 @@ impl<'a> Setting<'a> {
             membership,
             regions: vec![region],
             exact_variance: false,
-            split: Some(split),
+            split: Some(validation.split),
             ranking: Vec::new(),
         })
     }

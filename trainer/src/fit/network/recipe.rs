@@ -92,7 +92,7 @@ impl Search {
         let trials = self.trials.iter().zip(&setting.holdout.folds);
         let parts: Vec<_> =
             trials.map(|(trial, fold)| trial.reconstruct(setting, &fold.held)).collect();
-        Validation { predicted: self.predicted.clone(), reconstructed: stack(&parts) }
+        Validation::new(setting.holdout, self.predicted.clone(), &stack(&parts))
     }
 
     /// Networks for all runs' `coefficients` on the final modes, each with its last schedule.

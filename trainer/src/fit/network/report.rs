@@ -15,19 +15,19 @@ pub struct ErrorSplit {
     pub regression: f64,
 }
 
-/// Field values of the held-out runs, at the sampled points.
+/// How a network did on the held-out runs.
 pub struct Validation {
-    /// From the inputs.
+    /// Their field values, at the sampled points.
     pub predicted: DMatrix<f64>,
-    /// From the best latent values.
-    pub reconstructed: DMatrix<f64>,
+    pub split: ErrorSplit,
 }
 
 impl Validation {
-    pub fn split(&self, holdout: &Holdout) -> ErrorSplit {
-        let reduction = holdout.errors(&self.reconstructed);
-        let regression = holdout.errors(&self.predicted) - &reduction;
-        ErrorSplit { reduction: mean_error(&reduction), regression: mean_error(&regression) }
+    /// From field values `predicted` from the inputs, and `reconstructed` from the best latents.
+    pub fn new(holdout: &Holdout, predicted: DMatrix<f64>, reconstructed: &DMatrix<f64>) -> Self {
+        let reduction = holdout.errors(reconstructed);
+        let regression = mean_error(&(holdout.errors(&predicted) - &reduction));
+        Self { predicted, split: ErrorSplit { reduction: mean_error(&reduction), regression } }
     }
 }
 
