@@ -33,9 +33,7 @@ pub enum TrainError {
     #[error("{0}")]
     Config(String),
     /// A network's weights grew without bound.
-    #[error(
-        "training diverged at learning rates from {from:e} down to {to:.0e}; set --learning-rate lower"
-    )]
+    #[error("training diverged at learning rates from {from:e} down to {to:.0e}")]
     Diverged {
         /// The first rate tried.
         from: f64,

@@ -23,10 +23,9 @@ fn study(runs: usize, seed: u64, field: fn(&[f64], f64) -> f64) -> Study {
     Study::from_matrices(inputs.transpose(), DMatrix::from_fn(runs, 96, value)).unwrap()
 }
 
-/// A steep wave that the inputs move by up to three wavelengths.
+/// A wave that has travelled speed × time, from a phase that the third input sets.
 fn wave(x: &[f64], place: f64) -> f64 {
-    let phase = 2.0 * place - 1.5 * x[0] - x[1] * x[1] - 0.5 * x[2];
-    (1.0 + 0.3 * x[2]) * (2.0 * (TAU * phase).sin()).tanh()
+    (TAU * (3.0 * place - 2.0 * x[0] * x[1] - (3.0 * x[2]).sin())).sin()
 }
 
 fn smooth(x: &[f64], place: f64) -> f64 {
@@ -67,7 +66,7 @@ fn auto_finds_the_network_on_travelling_waves() {
     assert_eq!(summary(&auto).family, "ae-nn", "{:?}", auto.ranking);
     assert!(auto.ranking.is_sorted_by_key(|standing| standing.nrmse));
     let (found, rival) = (nrmse(&auto, &test), nrmse(&gp, &test));
-    assert!(found < rival / 2.0, "{found} against {rival}");
+    assert!(found < rival / 3.0, "{found} against {rival}");
     let expected = f64::from(summary(&auto).expected_nrmse);
     assert!(found < 1.5 * expected, "{found}, but it expected {expected}");
 }
@@ -134,20 +133,21 @@ fn the_classic_preset_takes_its_options() {
 }
 
 #[test]
-fn a_diverging_rate_is_lowered_or_refused() {
+fn a_diverging_rate_is_lowered() {
     let (runs, test) = (study(40, 0, smooth), study(50, 1, smooth));
     for preset in [None, Some(Preset::Classic)] {
         let at = |rate| {
-            let mut config = TrainConfig { preset, ..quick(60) };
+            let mut config = TrainConfig { preset, ..quick(150) };
             (config.network.learning_rate, config.network.ae_widths) =
                 (Some(rate), Some(vec![32, 16]));
             with_notices(config, &runs)
         };
-        let (trained, notices) = at(1e3);
-        assert!(notices.contains("diverged"), "{notices}");
-        let found = nrmse(&trained.unwrap(), &test);
-        assert!(found < 0.12, "{preset:?}: {found}");
-        assert!(matches!(at(1e30).0, Err(TrainError::Diverged { .. })));
+        for rate in [3.0, 1e30] {
+            let (trained, notices) = at(rate);
+            assert!(notices.contains("diverged"), "{preset:?} at {rate}: {notices}");
+            let found = nrmse(&trained.unwrap(), &test);
+            assert!(found < 0.12, "{preset:?} at {rate}: {found}");
+        }
     }
 }
 

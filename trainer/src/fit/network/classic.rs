@@ -52,7 +52,7 @@ pub fn train(
     let recipe = Schedule {
         method: Method::Adam,
         loss: Loss::MeanSquare,
-        rate: 1e-3,
+        rate: Method::Adam.usual_rate(),
         steps: 0,
         batch: runs,
         seed,

@@ -62,6 +62,6 @@ pub fn distil(
     // Fresh inputs leave little room to overfit, so the decay is slight.
     let (student, last) = &members[0];
     let loss = Loss::Distance { decay: 0.01 };
-    let mut schedule = Schedule { loss, rate: 0.5 * last.rate, batch: 336, ..*last };
+    let mut schedule = Schedule { loss, rate: 0.5 * last.rate, batch: 2 * last.batch, ..*last };
     schedule.descend(prepared, student, Examples::new(&unit, &targets))
 }

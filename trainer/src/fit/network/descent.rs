@@ -62,8 +62,8 @@ impl<'a> Examples<'a> {
 const WARM_UP_STEPS: f64 = 20.0;
 /// Steps between looks at the loss, which make a device wait.
 const CHECK: u32 = 50;
-/// After each divergence the rate is divided by ten.
-const ATTEMPTS: usize = 6;
+/// After each divergence the rate falls tenfold, and at least to the method's usual one.
+const ATTEMPTS: usize = 5;
 
 impl Schedule {
     /// Trains from `start`. After a divergence it starts again at a lower rate, which it keeps.
@@ -81,6 +81,9 @@ impl Schedule {
             Progress::default()
         };
         for attempt in 0..ATTEMPTS {
+            if attempt > 0 {
+                self.rate = (self.rate / 10.0).min(self.method.usual_rate());
+            }
             if let Some(trained) =
                 prepared.device.run(&Descent { schedule: *self, start, examples, progress })?
             {
@@ -92,9 +95,8 @@ impl Schedule {
                 }
                 return Ok(trained);
             }
-            self.rate /= 10.0;
         }
-        Err(TrainError::Diverged { from: first_rate, to: self.rate * 10.0 })
+        Err(TrainError::Diverged { from: first_rate, to: self.rate })
     }
 
     /// How often a descent by Adam reports progress.
@@ -214,13 +216,15 @@ impl Task<f32> for Descent<'_> {
                 Loss::Distance { .. } => 1.0,
             };
             backend.combine(residuals, scale, &targets, -scale);
-            if step % CHECK == 1 || step == steps {
+            // A rate that is far too high shows in SOAP's first steps, and may hide later.
+            let early = method == Method::Soap && step.is_power_of_two();
+            if step % CHECK == 1 || step == steps || early {
                 self.progress.advance();
                 let error = backend.sum_of_squares(residuals)? / f64::from(scale).powi(2);
                 if step == 1 {
                     ceiling = ceiling.max(error).max(batch as f64);
                 }
-                let slack = if step == steps { 2.0 + (runs / batch) as f64 } else { 1e6 };
+                let slack = (1 + runs / batch) as f64 * if step == steps { 1.0 } else { 100.0 };
                 if error.is_nan() || error > slack * ceiling {
                     return Ok(None);
                 }
@@ -299,6 +303,15 @@ mod tests {
             [0.01, 0.03, 0.1].map(error).into_iter().fold(f64::INFINITY, f64::min)
         });
         assert!(soap < adam / 10.0, "{soap} against {adam}");
+    }
+
+    #[test]
+    fn training_that_cannot_recover_is_an_error() {
+        let study = crate::spill::study(3, 0);
+        let prepared = Prepared::new(&study, &Default::default(), &Progress::default()).unwrap();
+        let ((start, x), y) = (problem(2), DMatrix::from_element(60, 3, f64::NAN));
+        let outcome = { ADAM }.descend(&prepared, &start, Examples::new(&x, &y));
+        assert!(matches!(outcome, Err(TrainError::Diverged { from: 0.01, .. })));
     }
 
     #[test]

@@ -12,6 +12,16 @@ pub enum Method {
     Soap,
 }
 
+impl Method {
+    /// The learning rate that suits most problems.
+    pub fn usual_rate(self) -> f64 {
+        match self {
+            Self::Adam => 1e-3,
+            Self::Soap => 0.015,
+        }
+    }
+}
+
 /// The decay of both moments and both covariances under SOAP.
 const MEMORY: f64 = 0.95;
 /// Steps between eigendecompositions, which cost about five steps.

@@ -25,6 +25,8 @@ const MOST_MODES: usize = 64;
 const TAIL: f64 = 1e-7;
 /// Steps for the autoencoder, and for the latent network, before they are tuned together.
 const FIRST_STEPS: u32 = 150;
+/// Runs in a step: a multiple of the matrix kernels' height, and few enough that their noise helps.
+const BATCH: usize = 168;
 
 /// The projector of the modes that a network learns, and the coefficients on them, which have a
 /// mean square norm of 1.
@@ -86,9 +88,9 @@ impl Trial {
         let recipe = Schedule {
             method: Method::Soap,
             loss,
-            rate: 0.015,
+            rate: Method::Soap.usual_rate(),
             steps: FIRST_STEPS,
-            batch: 168,
+            batch: BATCH,
             seed,
         };
         let mut first = config.adjust(recipe, config.ae_epochs.or(config.epochs), runs);
