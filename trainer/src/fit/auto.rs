@@ -18,8 +18,8 @@ const FEWEST_RUNS: usize = 48;
 
 /// The Gaussian processes' share in the blends that are tried.
 const SHARES: [f64; 3] = [0.25, 0.5, 0.7];
-/// A network that learns a blend adds about this much to its error.
-const LEARNING_LOSS: f64 = 1.03;
+/// A network that learns a blend adds up to about this much to its error.
+const LEARNING_LOSS: f64 = 1.05;
 
 const GP: &str = "pod-gp";
 const BLEND: &str = "ae-nn + pod-gp";

@@ -4,7 +4,10 @@
 //! So hard runs are likelier to be held out, and each error is weighted by one over that chance.
 
 use nalgebra::DMatrix;
-use nirom_linalg::{host, kernel::Shape};
+use nirom_linalg::{
+    host::{self, Cholesky},
+    kernel::Shape,
+};
 use rand::{Rng, SeedableRng, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
 
@@ -39,6 +42,8 @@ pub struct Holdout {
     pub held: Vec<usize>,
     /// How many runs each of those stands for.
     weights: Vec<f64>,
+    /// The share of each one's error that would remain with the rest of its fold put back.
+    reliefs: Vec<f64>,
     /// The runs that every fold fits.
     pub common: Vec<usize>,
     /// Sampled points that NRMSE counts, over all runs.
@@ -55,7 +60,12 @@ impl Holdout {
         let folds = ENOUGH_HELD.div_ceil(size).min(MOST_FOLDS);
         // Hard runs tend to be neighbours, so one fold must leave some of them in.
         let likeliest = if folds == 1 { 0.5 } else { 1.0 };
-        let chances = chances(&difficulties(&prepared.unit, &block), size * folds, likeliest);
+        let kernel = Kernel::plain(Shape::Matern52, prepared.unit.ncols());
+        let precision =
+            (runs <= MOST_GRADED).then(|| Inverted::new(&kernel, &prepared.unit).precision);
+        let difficulties =
+            precision.as_ref().map_or(vec![1.0; runs], |it| difficulties(it, &block));
+        let chances = chances(&difficulties, size * folds, likeliest);
 
         let chosen = systematic_sample(&chances, size * folds, seed);
         let dealt = (0..folds).flat_map(|fold| chosen.iter().skip(fold).step_by(folds));
@@ -63,7 +73,9 @@ impl Holdout {
         let others = |held: &[usize]| (0..runs).filter(|run| !held.contains(run)).collect();
         let folds = held.chunks(size).map(|held| Fold { fitted: others(held), held: held.into() });
         let weights = held.iter().map(|&run| chances[run].recip()).collect();
-        Some(Self { folds: folds.collect(), common: others(&held), weights, held, block })
+        let relieve = |held| precision.as_ref().map_or(vec![1.0; size], |it| reliefs(it, held));
+        let reliefs = held.chunks(size).flat_map(relieve).collect();
+        Some(Self { folds: folds.collect(), common: others(&held), weights, reliefs, held, block })
     }
 
     /// The NRMSE of field values for the held-out runs.
@@ -81,6 +93,15 @@ impl Holdout {
         errors
     }
 
+    /// Field values for the held-out runs, with the errors to expect had each been left out alone.
+    /// That is what the final model's error is like; the ranking uses the errors as measured.
+    pub fn relieved(&self, predicted: &DMatrix<f64>) -> DMatrix<f64> {
+        predicted.map_with_location(|row, point, value| {
+            let truth = self.block.values[(self.held[row], point)];
+            truth + self.reliefs[row] * (value - truth)
+        })
+    }
+
     /// The held-out runs' latent values, each repeated for the runs that it stands for.
     pub fn weighted(&self, latents: &DMatrix<f64>) -> HeldOut {
         let repeats =
@@ -93,17 +114,20 @@ impl Holdout {
     }
 }
 
-/// Each run's squared leave-one-out error under one fixed kernel.
-fn difficulties(unit: &DMatrix<f64>, block: &Block) -> Vec<f64> {
-    if unit.nrows() > MOST_GRADED {
-        return vec![1.0; unit.nrows()];
-    }
-    let kernel = Kernel::plain(Shape::Matern52, unit.ncols());
-    let precision = Inverted::new(&kernel, unit).precision;
+/// Each run's squared leave-one-out error, from a kernel's `precision` P.
+fn difficulties(precision: &DMatrix<f64>, block: &Block) -> Vec<f64> {
     let values = Standardised::new(&block.thin(MOST_POINTS / 4), Transform::None).values;
-    let weights = host::mul(&precision, &values);
+    let weights = host::mul(precision, &values);
     let error = |run: usize| weights.row(run).norm_squared() / precision[(run, run)].powi(2);
-    (0..unit.nrows()).map(error).collect()
+    (0..precision.nrows()).map(error).collect()
+}
+
+/// Each held-out run's posterior deviation when it alone is left out, 1 / √Pᵢᵢ, over that when
+/// its whole fold H is, √((P_HH)⁻¹)ᵢᵢ.
+fn reliefs(precision: &DMatrix<f64>, held: &[usize]) -> Vec<f64> {
+    let own = precision.select_rows(held).select_columns(held);
+    let together = Cholesky::new(own.clone()).expect("the kernel has noise").inverse();
+    (0..held.len()).map(|row| (own[(row, row)] * together[(row, row)]).sqrt().recip()).collect()
 }
 
 /// Chances that sum to `count`: half spread evenly and half by difficulty, none above `likeliest`.
@@ -150,6 +174,14 @@ pub fn stack(parts: &[DMatrix<f64>]) -> DMatrix<f64> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_runs_held_out_with_a_neighbour_are_relieved() {
+        let unit = DMatrix::from_fn(12, 1, |run, _| run as f64 / 2.0);
+        let precision = Inverted::new(&Kernel::plain(Shape::Matern52, 1), &unit).precision;
+        let found = reliefs(&precision, &[2, 3, 9]);
+        assert!(found[0] < 0.85 && found[1] < 0.85 && found[2] > 0.99, "{found:?}");
+    }
 
     #[test]
     fn weighted_samples_estimate_a_heavy_tailed_total() {

@@ -131,9 +131,8 @@ impl<'a> Candidate<'a> {
             let modes = Modes::of(&setting.holdout.block, setting.transform, &projector);
             let network =
                 committee::distil(&setting, members, partner.as_ref(), &modes, &coefficients)?;
-            if let Some(partner) = partner {
-                validation.predicted = partner.predicted;
-            }
+            let predicted = partner.as_ref().map_or(&validation.predicted, |it| &it.predicted);
+            validation.predicted = setting.holdout.relieved(predicted);
             Ok((projector, network, validation))
         })
     }
