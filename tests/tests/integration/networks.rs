@@ -23,9 +23,11 @@ fn study(runs: usize, seed: u64, field: fn(&[f64], f64) -> f64) -> Study {
     Study::from_matrices(inputs.transpose(), DMatrix::from_fn(runs, 96, value)).unwrap()
 }
 
-/// A wave that has travelled speed × time, from a phase that the third input sets.
+/// A steep wave that has travelled from a source, whose position the inputs give.
 fn wave(x: &[f64], place: f64) -> f64 {
-    (TAU * (3.0 * place - 2.0 * x[0] * x[1] - (3.0 * x[2]).sin())).sin()
+    let squares = x.iter().zip([0.4, 0.5, 0.6]).map(|(source, sensor)| (source - sensor).powi(2));
+    let distance = (squares.sum::<f64>() + 0.05).sqrt();
+    (2.0 * (2.0 * TAU * (place - distance)).sin()).tanh()
 }
 
 fn smooth(x: &[f64], place: f64) -> f64 {
