@@ -1,17 +1,16 @@
 //! The network family and the choice between families, from a study to the runtime.
 
-use std::{
-    f64::consts::TAU,
-    sync::{Arc, Mutex},
-};
+use std::f64::consts::TAU;
 
 use nalgebra::DMatrix;
 use nirom::{
-    BlobConfig, Event, Family, NetworkConfig, Preset, Progress, Summary, TrainConfig, TrainError,
-    Trained, VerifyConfig, study::Study,
+    Blob, BlobConfig, Family, NetworkConfig, Preset, TrainConfig, TrainError, VerifyConfig,
+    study::Study,
 };
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+
+use crate::studies::{pod_gp, summary, train_with_notices};
 
 /// Runs of `field(inputs, place)` for three random inputs. Seed 0 spans the unit cube, and other
 /// seeds stay inside it.
@@ -34,13 +33,9 @@ fn smooth(x: &[f64], place: f64) -> f64 {
     (1.0 + x[0]) * (3.0 * place + x[1]).sin() + x[2] * place * place
 }
 
-fn nrmse(trained: &Trained, test: &Study) -> f64 {
-    let models = [trained.blob.load().unwrap()];
+fn nrmse(blob: &Blob, test: &Study) -> f64 {
+    let models = [blob.load().unwrap()];
     VerifyConfig { clamp: true }.verify(&models, test).unwrap()[0].errors.nrmse
-}
-
-fn summary(trained: &Trained) -> Summary {
-    Summary::of(&trained.blob.load().unwrap())
 }
 
 fn quick(epochs: usize) -> TrainConfig {
@@ -48,28 +43,16 @@ fn quick(epochs: usize) -> TrainConfig {
     TrainConfig { family: Family::AeNn, network, ..TrainConfig::default() }
 }
 
-fn with_notices(config: TrainConfig, study: &Study) -> (Result<Trained, TrainError>, String) {
-    let notices = Arc::new(Mutex::new(String::new()));
-    let heard = notices.clone();
-    let progress = Progress::new(move |event| {
-        if let Event::Notice(text) = event {
-            heard.lock().unwrap().push_str(text);
-        }
-    });
-    let trained = TrainConfig { progress, ..config }.train(study);
-    (trained, notices.lock().unwrap().clone())
-}
-
 #[test]
 fn auto_finds_the_network_on_travelling_waves() {
     let (runs, test) = (study(200, 0, wave), study(200, 1, wave));
     let auto = TrainConfig::default().train(&runs).unwrap();
-    let gp = TrainConfig { family: Family::PodGp, ..TrainConfig::default() }.train(&runs).unwrap();
-    assert_eq!(summary(&auto).family, "ae-nn", "{:?}", auto.ranking);
+    let gp = pod_gp().train(&runs).unwrap();
+    assert_eq!(summary(&auto.blob).family, "ae-nn", "{:?}", auto.ranking);
     assert!(auto.ranking.is_sorted_by_key(|standing| standing.nrmse));
-    let (found, rival) = (nrmse(&auto, &test), nrmse(&gp, &test));
+    let (found, rival) = (nrmse(&auto.blob, &test), nrmse(&gp.blob, &test));
     assert!(found < rival / 3.0, "{found} against {rival}");
-    let expected = f64::from(summary(&auto).expected_nrmse);
+    let expected = f64::from(summary(&auto.blob).expected_nrmse);
     assert!(found < 1.5 * expected, "{found}, but it expected {expected}");
 }
 
@@ -79,13 +62,13 @@ fn auto_drops_the_network_early_on_a_smooth_study() {
     let auto = TrainConfig::default().train(&runs).unwrap();
     let standings: Vec<_> = auto.ranking.iter().map(|it| (it.family, it.dropped)).collect();
     assert_eq!(standings, [("pod-gp", false), ("ae-nn", true)]);
-    let gp = TrainConfig { family: Family::PodGp, ..TrainConfig::default() }.train(&runs).unwrap();
+    let gp = pod_gp().train(&runs).unwrap();
     assert_eq!(auto.blob.bytes(), gp.blob.bytes());
 }
 
 #[test]
 fn too_few_runs_make_auto_use_the_gp_and_say_so() {
-    let (trained, notices) = with_notices(TrainConfig::default(), &study(15, 0, smooth));
+    let (trained, notices) = train_with_notices(TrainConfig::default(), &study(15, 0, smooth));
     assert_eq!(summary(&trained.unwrap()).family, "pod-gp");
     assert!(notices.contains("15 runs are too few"), "{notices}");
     let refusal = quick(10).train(&study(6, 0, smooth)).unwrap_err().to_string();
@@ -112,7 +95,7 @@ fn a_network_meets_a_flash_budget() {
     let blob = BlobConfig { flash: Some(budget), ..BlobConfig::default() };
     let tight = TrainConfig { blob, ..quick(150) }.train(&runs).unwrap();
     assert!(tight.blob.bytes().len() <= budget);
-    assert!(nrmse(&tight, &test) < 1.5 * f64::from(summary(&tight).expected_nrmse));
+    assert!(nrmse(&tight.blob, &test) < 1.5 * f64::from(summary(&tight.blob).expected_nrmse));
 }
 
 #[test]
@@ -130,7 +113,7 @@ fn the_classic_preset_takes_its_options() {
     let trained = config.train(&study(80, 0, smooth)).unwrap();
     assert!(trained.regions[0].regression.starts_with("a 3-10-4-12-24-"), "{:?}", trained.regions);
     // The mean field scores about 0.22.
-    let found = nrmse(&trained, &study(100, 1, smooth));
+    let found = nrmse(&trained.blob, &study(100, 1, smooth));
     assert!(found < 0.03, "{found}");
 }
 
@@ -142,7 +125,7 @@ fn a_diverging_rate_is_lowered() {
             let mut config = TrainConfig { preset, ..quick(150) };
             (config.network.learning_rate, config.network.ae_widths) =
                 (Some(rate), Some(vec![32, 16]));
-            with_notices(config, &runs)
+            train_with_notices(config, &runs)
         };
         for rate in [3.0, 1e30] {
             let (trained, notices) = at(rate);
@@ -179,7 +162,7 @@ fn degenerate_fields_train() {
         let runs = study(50, 0, field);
         for family in [Family::Auto, Family::AeNn] {
             let trained = TrainConfig { family, ..quick(10) }.train(&runs).unwrap();
-            assert!(summary(&trained).expected_nrmse.is_finite());
+            assert!(summary(&trained.blob).expected_nrmse.is_finite());
         }
     }
 }
