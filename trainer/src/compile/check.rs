@@ -2,7 +2,7 @@
 
 use nalgebra::DMatrix;
 
-use super::draw::Draw;
+use super::{draw::Draw, field::Weighing};
 use crate::{
     Blob, TrainError,
     fit::{Decoder, Fitted, survey::Point},
@@ -22,8 +22,8 @@ pub struct Check {
     pub points: Vec<Point>,
     /// Points × inputs.
     truth: DMatrix<f64>,
-    /// Each point's held-out NRMSE.
-    errors: Vec<f64>,
+    /// Each point's [`Decoder::errors`] and [`Decoder::expected`].
+    errors: Vec<[f64; 2]>,
 }
 
 /// How a blob differs from the f64 model.
@@ -31,6 +31,8 @@ pub struct Check {
 pub struct Measured {
     /// The NRMSE to expect: the fit's error and the blob's add in quadrature, point by point.
     pub nrmse: f64,
+    /// The same by the compiler's [`Weighing`], for which the fit has about 1.
+    pub relative: f64,
     /// Each point's usual difference, over its unit: the deviation of a Gaussian with the same
     /// mean size, which a few hard inputs do not inflate.
     pub deviations: Vec<f64>,
@@ -41,7 +43,7 @@ impl Check {
         let (domain, points) =
             (&fitted.prepared.domain, fitted.prepared.survey.sample.points.clone());
         let mut draw = Draw::new(&fitted.prepared.unit, seed, u64::MAX);
-        let (typical, marginal) = (draw.typical(TYPICAL), draw.marginal(MARGINAL));
+        let (typical, marginal) = (draw.typical_or_run(TYPICAL), draw.marginal(MARGINAL));
         let rows = typical.row_iter().chain(marginal.row_iter());
         let mut inputs: Vec<Vec<f32>> =
             rows.map(|row| domain.to_inputs(row.iter().copied())).collect();
@@ -53,15 +55,18 @@ impl Check {
         let unit = domain.to_unit(&rounded);
 
         let mut truth = DMatrix::zeros(points.len(), inputs.len());
-        let mut errors = vec![0.0; points.len()];
+        let mut errors = vec![[0.0; 2]; points.len()];
         for (region, decoder) in fitted.regions.iter().zip(decoders) {
             let field = decoder.decode(&region.regression.predict(&unit));
-            for ((point, values), error) in
-                decoder.points.iter().zip(field.column_iter()).zip(&decoder.errors)
+            for ((point, values), error) in decoder
+                .points
+                .iter()
+                .zip(field.column_iter())
+                .zip(decoder.errors.iter().zip(&decoder.expected))
             {
                 let place = points.partition_point(|other| other.index < point.index);
                 truth.row_mut(place).tr_copy_from(&values);
-                errors[place] = *error;
+                errors[place] = [*error.0, *error.1];
             }
         }
         Self { inputs, points, truth, errors }
@@ -74,23 +79,31 @@ impl Check {
 
     /// The mean of a value over the points that NRMSE counts.
     pub fn mean(&self, value: impl Fn(usize) -> f64) -> f64 {
-        let counted = || (0..self.points.len()).filter(|&place| self.points[place].counts());
+        let counted = || (0..self.points.len()).filter(|&place| self.points[place].reported);
         counted().map(value).sum::<f64>() / counted().count().max(1) as f64
     }
 
     /// The NRMSE of the f64 model.
     pub fn fitted_nrmse(&self) -> f64 {
-        self.mean(|place| self.errors[place])
+        self.mean(|place| self.errors[place][1])
     }
 
-    /// The NRMSE of always answering with the mean field.
-    pub fn constant_nrmse(&self) -> f64 {
+    /// The sum of a value over the points that count, by a weighing.
+    fn weighed(&self, weighing: &Weighing, value: impl Fn(usize) -> f64) -> f64 {
+        let counted = self.points.iter().enumerate().filter(|(_, point)| point.counts());
+        counted.map(|(place, point)| weighing.relative(point, value(place))).sum()
+    }
+
+    /// The relative error of always answering with the mean field.
+    pub fn of_mean_field(&self, weighing: &Weighing) -> f64 {
         let spread = |place: usize| self.truth.view((place, 0), (1, TYPICAL)).variance().sqrt();
-        self.mean(|place| self.errors[place].hypot(spread(place) / self.points[place].unit()))
+        self.weighed(weighing, |place| {
+            self.errors[place][0].hypot(spread(place) / self.points[place].unit())
+        })
     }
 
     /// Measures a blob of the sampled points alone.
-    pub fn measure(&self, blob: &Blob) -> Result<Measured, TrainError> {
+    pub fn measure(&self, blob: &Blob, weighing: &Weighing) -> Result<Measured, TrainError> {
         let failed = |error: &dyn std::fmt::Display| TrainError::Compile(error.to_string());
         let model = blob.load().map_err(|error| failed(&error))?;
         let shape = model.shape();
@@ -116,9 +129,13 @@ impl Check {
         let deviations =
             (0..self.points.len()).map(|place| usual(&inside, TYPICAL, place)).collect();
         let rms = |place: usize| (squares[place] / TYPICAL as f64).sqrt() / unit(place);
-        let inside = self.mean(|place| self.errors[place].hypot(rms(place)));
-        let margin = self.mean(|place| usual(&outside, MARGINAL, place)) / MARGIN_ALLOWANCE;
-        let nrmse = if (inside + margin).is_finite() { inside.max(margin) } else { f64::INFINITY };
-        Ok(Measured { nrmse, deviations })
+        let margin = |place| usual(&outside, MARGINAL, place) / MARGIN_ALLOWANCE;
+        let with = |kind: usize| move |place: usize| self.errors[place][kind].hypot(rms(place));
+        let larger = |a: f64, b: f64| if (a + b).is_finite() { a.max(b) } else { f64::INFINITY };
+        Ok(Measured {
+            nrmse: larger(self.mean(with(1)), self.mean(margin)),
+            relative: larger(self.weighed(weighing, with(0)), self.weighed(weighing, margin)),
+            deviations,
+        })
     }
 }

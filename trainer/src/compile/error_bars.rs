@@ -16,7 +16,7 @@ use super::{
 };
 use crate::TrainError;
 use crate::fit::{
-    Decoder, Fitted, Region, Transform,
+    Decoder, Fitted, Prepared, Region, Transform,
     gp::{self, Kernel, factorise},
     survey::spread,
 };
@@ -52,32 +52,61 @@ struct Spread {
 }
 
 impl Spread {
-    fn new(region: &Region, unit: &DMatrix<f64>, fresh: &DMatrix<f64>) -> Self {
-        let (kernel, runs) = (region.kernel.clone(), spread(unit.nrows(), MOST_RUNS));
-        let centres = kernel.features(&unit.select_rows(&runs));
+    fn new(region: &Region, prepared: &Prepared, fresh: &DMatrix<f64>) -> Self {
+        let unit = &prepared.unit;
+        let runs = spread(unit.nrows(), MOST_RUNS);
+        let mut spread = Self::of_runs(&region.kernel, unit, &runs);
+        let mut variances = spread.variances(unit);
+        let own = spread.cholesky.inverse().diagonal().map(f64::recip);
+        runs.iter().zip(&own).for_each(|(&run, &own)| variances[run] = own);
+        let mut tested = runs;
+        if let Some(held_out) = &region.across_gaps {
+            for gap in &prepared.gaps {
+                let kept: Vec<usize> = tested
+                    .iter()
+                    .copied()
+                    .filter(|run| gap.kept.binary_search(run).is_ok())
+                    .collect();
+                let without = Self::of_runs(&region.kernel, unit, &kept)
+                    .variances(&unit.select_rows(&gap.judged));
+                gap.judged
+                    .iter()
+                    .zip(without)
+                    .for_each(|(&run, variance)| variances[run] = variance);
+            }
+            tested.clone_from(&held_out.runs);
+        }
+        spread.typical =
+            weighted_quantile(tested.iter().map(|&run| (variances[run], 1)).collect(), 0.5);
+        spread.left_out = variances.into_iter().map(|variance| spread.relative(variance)).collect();
+        let fresh: Vec<_> = spread
+            .variances(fresh)
+            .into_iter()
+            .map(|variance| (spread.relative(variance), 1))
+            .collect();
+        spread.usual = weighted_quantile(fresh.clone(), 0.5);
+        spread.ceiling =
+            2.0 * spread.left_out.iter().copied().fold(weighted_quantile(fresh, 0.8), f64::max);
+        spread
+    }
+
+    /// The posterior after some runs, not yet scaled.
+    fn of_runs(kernel: &Kernel, unit: &DMatrix<f64>, runs: &[usize]) -> Self {
+        let centres = kernel.features(&unit.select_rows(runs));
         let matrix = kernel.cross(&centres, &centres);
         // A variance is a difference from the prior's, which f64 resolves down to about here.
         let least = 1e-11 * matrix.trace() / runs.len() as f64;
         let cholesky = factorise(&matrix, kernel.noise[0].exp().max(least));
-        let mut own: Vec<f64> = cholesky.inverse().diagonal().iter().map(|p| p.recip()).collect();
-        let mut spread = Self {
+        let (kernel, left_out) = (kernel.clone(), Vec::new());
+        Self {
             kernel,
             centres,
             cholesky,
             typical: 1.0,
             usual: 1.0,
             ceiling: f64::INFINITY,
-            left_out: Vec::new(),
-        };
-        let mut variances = spread.variances(unit);
-        runs.iter().zip(&own).for_each(|(&run, &own)| variances[run] = own);
-        own.sort_by(f64::total_cmp);
-        spread.typical = own[own.len() / 2];
-        spread.left_out = variances.into_iter().map(|variance| spread.relative(variance)).collect();
-        spread.ceiling = 2.0 * spread.left_out.iter().copied().fold(1.0, f64::max);
-        let variances = spread.variances(fresh).into_iter().map(|variance| (variance, 1));
-        spread.usual = spread.relative(weighted_quantile(variances.collect(), 0.5));
-        spread
+            left_out,
+        }
     }
 
     fn variances(&self, unit: &DMatrix<f64>) -> Vec<f64> {
@@ -108,7 +137,8 @@ impl<'f> ErrorBars<'f> {
     pub fn new(fitted: &'f Fitted, decoders: &[Decoder], seed: u64) -> Self {
         let unit = &fitted.prepared.unit;
         let fresh = Draw::new(unit, seed, u64::MAX - 2).typical(128);
-        let spreads = fitted.regions.iter().map(|region| Spread::new(region, unit, &fresh));
+        let spreads =
+            fitted.regions.iter().map(|region| Spread::new(region, &fitted.prepared, &fresh));
         let error = |region: &usize| decoders[*region].errors.iter().sum::<f64>();
         let main = (0..decoders.len()).max_by(|a, b| error(a).total_cmp(&error(b))).unwrap_or(0);
         let mut bars = Self { fitted, spreads: spreads.collect(), factor: 1.0, main };

@@ -11,7 +11,10 @@ use super::{
     target::{Target, Teacher, Unseen},
     tree::Points,
 };
-use crate::fit::{Decoder, Fitted, Region, Regression, Transform, survey::spread};
+use crate::fit::{
+    Decoder, Fitted, Region, Regression, Transform, parts,
+    survey::{Point, spread},
+};
 
 /// The share of the error that compression may add, unless a budget forces more.
 pub const ADDED_ERROR: f64 = 0.049;
@@ -20,34 +23,53 @@ pub const ADDED_ERROR: f64 = 0.049;
 const MOST_TERMS: usize = 1000;
 const MOST_CENTRES: usize = 4096;
 
-/// Turns a point's squared error into the NRMSE that it adds.
-#[derive(Clone, Copy)]
+/// Turns a point's squared error into the share that it adds to the error, which is taken for
+/// each part of the output apart and then averaged. So a rough field cannot swamp a smooth one.
 pub struct Weighing {
-    /// The least error that a point is taken to have.
-    floor: f64,
-    /// 1 / the sampled points that count.
-    share: f64,
-    /// The fit's NRMSE, or that of rounding to f32 if that is more.
-    pub nrmse: f64,
+    /// Each part's NRMSE, or that of rounding to f32 if that is more; and a point's share in it.
+    parts: Vec<(f64, f64)>,
 }
 
 impl Weighing {
-    pub fn new(decoders: &[Decoder]) -> Self {
-        let counted =
-            decoders.iter().flat_map(|decoder| decoder.points.iter().zip(&decoder.errors));
-        let rounded = counted.filter(|(point, _)| point.counts()).map(|(point, error)| {
-            error.hypot(1e-7 + 2e-8 * f64::from(point.low.abs()) / point.unit())
-        });
-        let errors: Vec<f64> = rounded.collect();
-        let share = 1.0 / errors.len().max(1) as f64;
-        let nrmse = (share * errors.iter().sum::<f64>()).max(1e-7);
-        Self { floor: 0.25 * nrmse, share, nrmse }
+    /// Under a `budget`, no part is held to less than a tenth of the mean error.
+    pub fn new(decoders: &[Decoder], budget: bool) -> Self {
+        let errors = decoders.iter().flat_map(|decoder| decoder.points.iter().zip(&decoder.errors));
+        let means = parts::means(errors.map(|(point, error)| {
+            (point, error.hypot(1e-7 + 2e-8 * f64::from(point.low.abs()) / point.unit()))
+        }));
+        let present = means.iter().filter(|part| part.1 > 0).count().max(1) as f64;
+        let mean = means.iter().map(|part| part.0).sum::<f64>() / present;
+        let least = if budget { 0.1 * mean } else { 0.0 }.max(1e-7);
+        let part = |&(error, count): &(f64, usize)| {
+            (error.max(least), 1.0 / (present * count.max(1) as f64))
+        };
+        Self { parts: means.iter().map(part).collect() }
     }
 
-    /// A point's error with the floor. Adding d to an error e adds d² / 2e while d is small;
+    /// The error of a point's part, and the point's share in the mean.
+    pub fn part(&self, point: &Point) -> (f64, f64) {
+        self.parts
+            .get(usize::from(point.part))
+            .or(self.parts.first())
+            .copied()
+            .unwrap_or((1.0, 1.0))
+    }
+
+    /// What this error at one point adds to the mean of the parts' relative errors.
+    pub fn relative(&self, point: &Point, error: f64) -> f64 {
+        let (nrmse, share) = self.part(point);
+        share * error / nrmse
+    }
+
+    /// A point's error with a floor. Adding d to an error e adds d² / 2e while d is small;
     /// the floor stands for the d that even a flawless point will get.
-    pub fn floored(&self, error: f64) -> f64 {
-        error.hypot(self.floor)
+    pub fn floored(&self, point: &Point, error: f64) -> f64 {
+        error.hypot(0.25 * self.part(point).0)
+    }
+
+    /// The distortion of a squared error of 1, in the point's unit.
+    fn importance(&self, point: &Point, error: f64) -> f64 {
+        self.relative(point, 0.5 / self.floored(point, error))
     }
 
     pub fn points(&self, decoder: &Decoder) -> Points {
@@ -62,7 +84,7 @@ impl Weighing {
         }
         let importance = |point: usize| {
             let slope = decoder.sensitivities[point] / (base * scaling.scales[point]);
-            self.share * slope * slope / (2.0 * self.floored(decoder.errors[point]))
+            slope * slope * self.importance(&decoder.points[point], decoder.errors[point])
         };
         Points {
             indices: decoder.points.iter().map(|point| point.index).collect(),
@@ -82,16 +104,20 @@ pub fn targets(
 ) -> Vec<Target> {
     let (unit, survey) = (&fitted.prepared.unit, &fitted.prepared.survey);
     let varying = survey.points.iter().filter(|point| point.varies()).count();
-    let unseen = (!survey.is_in_memory()).then(|| Unseen {
-        multiplicity: varying as f64 / survey.sample.points.len() as f64,
-        // A point's range is about four deviations.
-        importance: weighing.share / (16.0 * 2.0 * weighing.nrmse),
-    });
     let target = |(index, (region, decoder)): (usize, (&Region, &Decoder))| {
-        let error: f64 = decoder.errors.iter().map(|&error| weighing.floored(error)).sum();
-        let share =
-            (error * weighing.share / weighing.nrmse).clamp(0.3 / decoders.len() as f64, 1.0);
-        let allowance = ADDED_ERROR * weighing.nrmse * share;
+        let errors = decoder.points.iter().zip(&decoder.errors);
+        let share: f64 = errors
+            .map(|(point, &error)| weighing.relative(point, weighing.floored(point, error)))
+            .sum();
+        let allowance = ADDED_ERROR * share.clamp(0.3 / decoders.len() as f64, 1.0);
+        let unseen = (!survey.is_in_memory()).then(|| {
+            let point = decoder.points.first().copied().unwrap_or_default();
+            Unseen {
+                multiplicity: varying as f64 / survey.sample.points.len() as f64,
+                // A point's range is about four deviations.
+                importance: weighing.importance(&point, weighing.part(&point).0) / 16.0,
+            }
+        });
         let most_terms = (4 * unit.nrows()).clamp(256, MOST_TERMS);
         let centres = centre_count(region, unit.nrows());
         let design = Draw::new(unit, seed, index as u64)

@@ -34,7 +34,7 @@ use self::{
 };
 use crate::{
     Blob, TrainError,
-    fit::{Decoder, Fitted, draw, network},
+    fit::{Decoder, Fitted, advice, draw, network},
 };
 
 /// What a blob holds and how large it may be.
@@ -55,25 +55,22 @@ impl Default for BlobConfig {
 /// Compiles a fitted model.
 pub fn compile(fitted: &Fitted, config: BlobConfig, seed: u64) -> Result<Blob, TrainError> {
     let compiler = Compiler::new(fitted, config, seed);
-    let (check, nrmse) = (&compiler.check, compiler.weighing.nrmse);
+    let check = &compiler.check;
     let points = check.points.len() as f64
         * compiler.targets.first().map_or(1.0, |target| target.multiplicity);
-    let start = ADDED_ERROR * nrmse / (2.0 * points + 2000.0);
+    let start = ADDED_ERROR / (2.0 * points + 2000.0);
     let mut market = Market::new(start, |price| compiler.trial(price));
     fitted.prepared.progress.step("Compressing", 0);
     let Some(budget) = config.flash else {
-        // An error known from a few held-out runs can be twice the true one, against which the
-        // same deviation adds four times the share.
-        let added = if fitted.family == network::FAMILY { ADDED_ERROR / 4.0 } else { ADDED_ERROR };
-        let chosen = market.smallest_within((1.0 + added) * nrmse, 1.0 + 0.5 * added)?;
+    fit::{Decoder, Fitted, advice, draw, network},
         return compiler.build(chosen.price);
     };
 
     // A useful model removes half of the error that the fit removes, or more.
-    let useful = (0.5 * (check.constant_nrmse() + nrmse)).max(1.1 * nrmse);
+    let useful = (0.5 * (check.of_mean_field(&compiler.weighing) + 1.0)).max(1.1);
     // Error bars and unsampled points are only known once built, so a first try may overshoot.
     let mut extra = 0;
-    while let Some(chosen) = market.best_within(budget.saturating_sub(extra), 1.001 * nrmse)?
+    while let Some(chosen) = market.best_within(budget.saturating_sub(extra), 1.001)?
         && chosen.error <= useful
     {
         let blob = compiler.build(chosen.price)?;
@@ -107,7 +104,8 @@ impl<'f> Compiler<'f> {
     fn new(fitted: &'f Fitted, config: BlobConfig, seed: u64) -> Self {
         fitted.prepared.progress.step("Re-expressing for f32", fitted.regions.len());
         let decoders = fitted.decoders(&fitted.prepared.survey.sample);
-        let weighing = Weighing::new(&decoders);
+        advice::give(fitted, &decoders);
+        let weighing = Weighing::new(&decoders, config.flash.is_some());
         let calibrated = config.std_dev && !fitted.exact_variance && !decoders.is_empty();
         Self {
             targets: field::targets(fitted, &decoders, &weighing, seed),
@@ -131,17 +129,17 @@ impl<'f> Compiler<'f> {
     fn measure(&self, draft: &Draft) -> Result<(usize, Measured), TrainError> {
         let points = self.check.points.len();
         if points == 0 {
-            return Ok((0, Measured { nrmse: 0.0, deviations: Vec::new() }));
+            return Ok((0, Measured { nrmse: 0.0, relative: 0.0, deviations: Vec::new() }));
         }
         let (rows, unseen) = draft.sample_rows(|index| self.check.place(index).unwrap_or(0) as u32);
         let blob = draft.finish(Some(rows), &[])?.seal(&self.describer.trial(points))?;
-        Ok((blob.bytes().len() + unseen, self.check.measure(&blob)?))
+        Ok((blob.bytes().len() + unseen, self.check.measure(&blob, &self.weighing)?))
     }
 
     fn trial(&self, price: f64) -> Result<(usize, f64), TrainError> {
         let (bytes, measured) = self.measure(&self.draft(price))?;
         self.fitted.prepared.progress.advance();
-        Ok((bytes, measured.nrmse))
+        Ok((bytes, measured.relative))
     }
 
     /// The whole blob at one price.
@@ -203,7 +201,11 @@ impl<'f> Compiler<'f> {
     fn levels(&self, decoders: &[Decoder], measured: &Measured) -> Vec<Level> {
         let Some(bars) = &self.bars else { return Vec::new() };
         // One price for all points gives each a squared deviation in proportion to its error.
-        let squares = self.check.mean(|place| measured.deviations[place].powi(2));
+        let sampled =
+            self.check.points.iter().zip(&measured.deviations).filter(|(point, _)| point.counts());
+        let of_part = |point| self.weighing.part(point).0;
+        let squares: f64 =
+            sampled.map(|(point, d)| self.weighing.relative(point, d * d / of_part(point))).sum();
         let mut levels = Vec::new();
         for (region, decoder) in decoders.iter().enumerate() {
             for ((point, level), &error) in
@@ -211,7 +213,7 @@ impl<'f> Compiler<'f> {
             {
                 let deviation = match self.check.place(point.index) {
                     Some(place) => measured.deviations[place],
-                    None => (squares * self.weighing.floored(error) / self.weighing.nrmse).sqrt(),
+                    None => (squares * of_part(point) * self.weighing.floored(point, error)).sqrt(),
                 };
                 levels.push((point.index, bars.widened(region, level, deviation) * point.unit()));
             }

@@ -52,6 +52,12 @@ pub fn fit(
         ));
         return fit_gp();
     }
+    if !prepared.gaps.is_empty() {
+        prepared.progress.notice(
+            "on a grid or on clustered runs, held-out runs cannot rank a network; using pod-gp",
+        );
+        return fit_gp();
+    }
     let Some(holdout) = Holdout::new(prepared, seed) else { return fit_gp() };
     let standing = |family, predicted: &DMatrix<f64>| Standing {
         family,

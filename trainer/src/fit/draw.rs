@@ -83,6 +83,14 @@ impl<'a> Draw<'a> {
         })
     }
 
+    /// Typical points, up to an eighth of them replaced by training runs: a fit may be sharp there.
+    pub fn typical_or_run(&mut self, count: usize) -> DMatrix<f64> {
+        let (mut points, runs) =
+            (self.typical(count), super::survey::spread(self.unit.nrows(), count / 8));
+        points.rows_mut(0, runs.len()).copy_from(&self.unit.select_rows(&runs));
+        points
+    }
+
     /// Typical points with one input moved into its margin.
     pub fn marginal(&mut self, count: usize) -> DMatrix<f64> {
         let mut points = self.typical(count);
@@ -105,7 +113,7 @@ impl<'a> Draw<'a> {
             }
         });
         let inner = count - edges.nrows();
-        let mut unit = self.typical(inner).resize_vertically(count, 0.0);
+        let mut unit = self.typical_or_run(inner).resize_vertically(count, 0.0);
         unit.rows_mut(inner, edges.nrows()).copy_from(&edges);
         let light = 0.01;
         let total = inner as f64 + light * edges.nrows() as f64;

@@ -6,7 +6,8 @@ use nirom_linalg::{host, slices};
 use super::{
     domain::MARGIN,
     gp::{Inverted, Kernel},
-    survey::{Block, spread},
+    grid::Gap,
+    survey::{Block, Point, spread},
     transform::{Standardised, Transform},
 };
 
@@ -22,6 +23,14 @@ const STRAY_ERROR: f64 = 0.01;
 pub struct Expert {
     pub transform: Transform,
     pub kernel: Kernel,
+    /// The part of the output that it was fitted to; `None` if it serves all.
+    pub part: Option<u8>,
+}
+
+impl Expert {
+    pub fn serves(&self, point: &Point) -> bool {
+        self.part.is_none_or(|part| part == point.part) && self.transform.suits(point)
+    }
 }
 
 /// An expert's predictions as linear maps of a point's standardised values. They need no POD, as
@@ -30,13 +39,15 @@ pub struct Judge<'a> {
     probes: &'a [usize],
     /// To each probe's prediction from the other runs.
     left_out: DMatrix<f64>,
+    /// The runs in the design's gaps, and the map to their predictions from the runs outside.
+    in_gaps: (Vec<usize>, DMatrix<f64>),
     /// To predictions in the margin.
     outposts: DMatrix<f64>,
 }
 
 impl<'a> Judge<'a> {
     /// `probes` are the runs, of those at the `unit` inputs, that are left out in turn.
-    pub fn new(kernel: &Kernel, unit: &DMatrix<f64>, probes: &'a [usize]) -> Self {
+    pub fn new(kernel: &Kernel, unit: &DMatrix<f64>, probes: &'a [usize], gaps: &[Gap]) -> Self {
         let inverted = Inverted::new(kernel, unit);
         let left_out = DMatrix::from_fn(probes.len(), unit.nrows(), |probe, run| {
             let (own, precision) = (probes[probe], &inverted.precision);
@@ -50,7 +61,24 @@ impl<'a> Judge<'a> {
                 *u = if *u < 0.5 { -MARGIN } else { 1.0 + MARGIN };
             }
         }
-        Self { probes, left_out, outposts: inverted.smoother(&outposts) }
+        let (mut judged, mut rows) = (Vec::new(), Vec::new());
+        for gap in gaps {
+            let smoother = Inverted::new(kernel, &unit.select_rows(&gap.kept))
+                .smoother(&unit.select_rows(&gap.judged));
+            for weights in smoother.row_iter() {
+                let first = rows.len();
+                rows.resize(first + unit.nrows(), 0.0);
+                gap.kept.iter().zip(&weights).for_each(|(run, weight)| rows[first + run] = *weight);
+            }
+            judged.extend(&gap.judged);
+        }
+        let in_gaps = DMatrix::from_row_slice(judged.len(), unit.nrows(), &rows);
+        Self {
+            probes,
+            left_out,
+            in_gaps: (judged, in_gaps),
+            outposts: inverted.smoother(&outposts),
+        }
     }
 
     /// Each point's leave-one-out NRMSE; infinite where the transform does not suit the point.
@@ -59,11 +87,21 @@ impl<'a> Judge<'a> {
     /// straying far there counts as error.
     pub fn errors(&self, block: &Block, standardised: &Standardised) -> Vec<f64> {
         let predict = |map| standardised.restore(host::mul(map, &standardised.values));
-        let errors =
+        let mut errors =
             root_mean_squares(&relative_errors(predict(&self.left_out), self.probes, block));
+        if let (runs, map) = &self.in_gaps
+            && !runs.is_empty()
+        {
+            // Users ask both on a grid's lines and between them, and the latter errs more.
+            let across = root_mean_squares(&relative_errors(predict(map), runs, block));
+            errors
+                .iter_mut()
+                .zip(across)
+                .for_each(|(error, across)| *error = (*error * across * across).cbrt().max(*error));
+        }
         let outposts = predict(&self.outposts);
         let points = block.points.iter().zip(outposts.as_slice().chunks(outposts.nrows()));
-        let judge = |((point, outposts), error): ((&super::survey::Point, &[f64]), f64)| {
+        let judge = |((point, outposts), error): ((&Point, &[f64]), f64)| {
             let middle = f64::from(point.low) + 0.5 * f64::from(point.range);
             let excess = |y: f64| ((y - middle).abs() / point.unit() - 0.5 - STRAY).max(0.0);
             let error = (error + STRAY_ERROR * slices::mean(outposts, excess)).min(1e30);

@@ -36,6 +36,8 @@ pub struct Region {
     pub regression: Regression,
     pub basis: Basis,
     pub held_out: HeldOut,
+    /// The harder test that a grid needs; see [`grid`](super::grid).
+    pub across_gaps: Option<HeldOut>,
     /// The metric in which the region is smooth. It shapes the series and the error bars.
     pub kernel: Kernel,
     /// The POD singular values.
@@ -98,7 +100,9 @@ pub struct Decoder {
     pub probes: Vec<usize>,
     /// Probes × points: held-out errors over each point's unit.
     pub residuals: DMatrix<f64>,
-    /// Each point's held-out NRMSE.
+    /// Each point's NRMSE over those runs, which is the error to expect.
+    pub expected: Vec<f64>,
+    /// The same, or less on the lines of a grid. Compression is held to this.
     pub errors: Vec<f64>,
 }
 
@@ -113,9 +117,14 @@ impl Decoder {
 struct Share {
     scaling: Standardised,
     slopes: Vec<f64>,
-    /// The rows of the held-out latents that are probed, their runs, and those runs' values.
-    rows: Vec<usize>,
-    probes: Vec<usize>,
+    held_out: Probes,
+    across_gaps: Option<Probes>,
+}
+
+/// Some held-out runs, with their predicted latent values and their true fields.
+struct Probes {
+    runs: Vec<usize>,
+    latents: DMatrix<f64>,
     truth: Block,
 }
 
@@ -156,29 +165,45 @@ impl Fitted {
             let columns = own.values.as_slice().chunks(own.values.nrows());
             let slopes = columns.map(|values| region.transform.slope(values)).collect();
             let most = (PROBE_VALUES / self.membership.len()).clamp(64, MOST_PROBES);
-            let rows = spread(region.held_out.runs.len(), most);
-            let probes: Vec<usize> = rows.iter().map(|&row| region.held_out.runs[row]).collect();
-            let truth = own.select_runs(&probes);
+            let probe = |held_out: &HeldOut| {
+                let rows = spread(held_out.runs.len(), most);
+                let runs: Vec<usize> = rows.iter().map(|&row| held_out.runs[row]).collect();
+                Probes {
+                    latents: held_out.latents.select_rows(&rows),
+                    truth: own.select_runs(&runs),
+                    runs,
+                }
+            };
+            let (held_out, across_gaps) =
+                (probe(&region.held_out), region.across_gaps.as_ref().map(probe));
             let mut scaling = Standardised::in_place(own, region.transform);
-            (std::mem::take(&mut scaling.values), Share { scaling, slopes, rows, probes, truth })
+            (std::mem::take(&mut scaling.values), Share { scaling, slopes, held_out, across_gaps })
         };
         let region_of = |point: &Point| self.membership[point.index as usize].into();
         block.split(self.regions.len(), region_of).into_iter().zip(&self.regions).map(share).unzip()
     }
 
     fn assemble(&self, shares: Vec<Share>, weights: Vec<DMatrix<f64>>) -> Vec<Decoder> {
-        let decoder = |((share, weights), region): ((Share, DMatrix<f64>), &Region)| {
-            let Share { scaling, slopes, rows, probes, truth } = share;
-            let sensitivities = (slopes.iter().zip(&truth.points).zip(&scaling.scales))
+        let decoder = |(share, weights): (Share, DMatrix<f64>)| {
+            let Share { scaling, slopes, held_out, across_gaps } = share;
+            let sensitivities = (slopes.iter().zip(&held_out.truth.points).zip(&scaling.scales))
                 .map(|((slope, point), scale)| slope * scale / point.unit())
                 .collect();
-            let held_out = host::mul_tr(&region.held_out.latents.select_rows(&rows), &weights);
-            let in_order: Vec<usize> = (0..probes.len()).collect();
-            let residuals = relative_errors(scaling.restore(held_out), &in_order, &truth);
-            let (points, errors) = (truth.points, root_mean_squares(&residuals));
-            Decoder { points, scaling, weights, sensitivities, probes, residuals, errors }
+            let test = |Probes { runs, latents, truth }: Probes| {
+                let predicted = scaling.restore(host::mul_tr(&latents, &weights));
+                let residuals = relative_errors(predicted, &Vec::from_iter(0..runs.len()), &truth);
+                (root_mean_squares(&residuals), residuals, runs, truth.points)
+            };
+            let plain = test(held_out);
+            let errors = plain.0.clone();
+            let (mut expected, residuals, probes, points) = across_gaps.map_or(plain, test);
+            expected
+                .iter_mut()
+                .zip(&errors)
+                .for_each(|(expected, &error)| *expected = expected.max(error));
+            Decoder { points, scaling, weights, sensitivities, probes, residuals, expected, errors }
         };
-        shares.into_iter().zip(weights).zip(&self.regions).map(decoder).collect()
+        shares.into_iter().zip(weights).map(decoder).collect()
     }
 
     /// The whole field (rows × points) at `inputs` (rows × inputs), in f64.

@@ -1,15 +1,18 @@
 //! Fitting a model in f64. Nothing here knows of blobs.
 
+pub mod advice;
 pub mod auto;
 pub mod domain;
 pub mod draw;
 pub mod expert;
 pub mod fitted;
 pub mod gp;
+pub mod grid;
 mod groups;
 mod holdout;
 pub mod network;
 pub mod partition;
+pub mod parts;
 pub mod pod;
 pub mod pod_gp;
 mod rehearsal;
@@ -124,6 +127,8 @@ pub struct Prepared {
     pub domain: Domain,
     /// Runs × active inputs, in [0, 1].
     pub unit: DMatrix<f64>,
+    /// Empty unless the design is a grid, or has runs in close clusters.
+    pub gaps: Vec<grid::Gap>,
     pub survey: std::sync::Arc<Survey>,
     pub device: Device,
     pub progress: Progress,
@@ -135,6 +140,7 @@ impl Prepared {
         let survey = Survey::of(twins::merge(study, &domain, progress)?, progress)?;
         let unit = domain.to_unit(survey.study.inputs());
         Ok(Self {
+            gaps: grid::gaps(&unit),
             domain,
             unit,
             survey: survey.into(),

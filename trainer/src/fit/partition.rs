@@ -32,17 +32,31 @@ impl Partition {
         most_modes: usize,
     ) -> Result<Self, TrainError> {
         let Prepared { survey, device, progress, .. } = prepared;
-        let served = |point| experts.iter().any(|expert| expert.transform.suits(point));
-        if !survey.points.iter().filter(|point| point.varies()).all(served) {
-            experts.push(Expert { transform: Transform::None, ..experts[0].clone() });
+        // A point that its part's experts do not suit gets one of them without its transform.
+        for point in survey.points.iter().filter(|point| point.varies()) {
+            if !experts.iter().any(|expert| expert.serves(point)) {
+                let like = experts
+                    .iter()
+                    .find(|expert| expert.part == Some(point.part))
+                    .unwrap_or(&experts[0]);
+                experts.push(Expert {
+                    transform: Transform::None,
+                    part: Some(point.part),
+                    ..like.clone()
+                });
+            }
         }
         let runs = prepared.search_runs();
         let affordable = PROBE_WORK / (runs.len() * survey.points.len());
         let probes = spread(runs.len(), affordable.max(32));
         let unit = prepared.unit.select_rows(&runs);
+        let gaps = super::grid::gaps(&unit);
         let judges: Vec<_> = match experts.len() {
             1 => Vec::new(),
-            _ => experts.iter().map(|expert| Judge::new(&expert.kernel, &unit, &probes)).collect(),
+            _ => experts
+                .iter()
+                .map(|expert| Judge::new(&expert.kernel, &unit, &probes, &gaps))
+                .collect(),
         };
 
         let membership: Vec<_> = survey.points.iter().map(|_| AtomicU8::new(CONSTANT)).collect();
@@ -93,8 +107,8 @@ fn winners(block: &Block, runs: &[usize], experts: &[Expert], judges: &[Judge]) 
                 standardised.len() - 1
             });
             let errors = judge.errors(&block, &standardised[position]);
-            for (best, error) in best.iter_mut().zip(errors) {
-                if error < best.0 && best.1 != CONSTANT {
+            for ((best, error), point) in best.iter_mut().zip(errors).zip(&block.points) {
+                if error < best.0 && expert.serves(point) && best.1 != CONSTANT {
                     *best = (error, region as u8);
                 }
             }

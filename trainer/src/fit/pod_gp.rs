@@ -1,5 +1,7 @@
 //! POD and Gaussian processes: the default recipe and the textbook one.
 
+use std::collections::BTreeSet;
+
 use nalgebra::DMatrix;
 use nirom_linalg::kernel::Shape;
 use rayon::prelude::*;
@@ -27,18 +29,15 @@ const CLASSIC_ENERGY: f64 = 0.9999;
 /// Chooses transforms, kernels and regions on a sample of the runs and points.
 pub fn choose(prepared: &Prepared, config: &GpConfig) -> Result<Vec<Expert>, TrainError> {
     let runs = prepared.search_runs();
-    let sample = prepared.survey.sample.filter(|point| point.counts());
-    if sample.points.is_empty() {
-        return Ok(Vec::new());
-    }
-    let sample = sample.thin(SEARCH_POINTS).select_runs(&runs);
-    Ok(search(
-        &sample,
-        &prepared.unit.select_rows(&runs),
-        config,
-        config.most_regions(prepared.unit.nrows()),
-        &prepared.progress,
-    ))
+    let (unit, sample) = (prepared.unit.select_rows(&runs), &prepared.survey.sample);
+    let counted = sample.points.iter().filter(|point| point.counts());
+    let parts: BTreeSet<u8> = counted.map(|point| point.part).collect();
+    let most = config.most_regions(prepared.unit.nrows()).div_ceil(parts.len().max(1));
+    let experts = |part: u8| {
+        let own = sample.filter(|point| point.counts() && point.part == part);
+        search(&own.thin(SEARCH_POINTS).select_runs(&runs), &unit, config, most, &prepared.progress)
+    };
+    Ok(parts.into_iter().flat_map(experts).collect())
 }
 
 /// Fits the chosen experts to all runs and points.
@@ -74,7 +73,7 @@ pub fn classic(prepared: &Prepared, config: &GpConfig) -> Result<Fitted, TrainEr
         return Err(TrainError::Config(cause.into()));
     }
     let start = Kernel::plain(config.kernel.unwrap_or(Shape::Rbf), prepared.unit.ncols());
-    let experts = vec![Expert { transform: Transform::None, kernel: start.clone() }];
+    let experts = vec![Expert { transform: Transform::None, kernel: start.clone(), part: None }];
     let rank =
         if config.rank == Rank::Validated { Rank::Energy(CLASSIC_ENERGY) } else { config.rank };
     let mut fitted = fit_regions(prepared, experts, rank, |_, pod| {
@@ -92,6 +91,30 @@ pub fn classic(prepared: &Prepared, config: &GpConfig) -> Result<Fitted, TrainEr
     })?;
     fitted.exact_variance = true;
     Ok(fitted)
+}
+
+/// The latent values of the runs in the design's gaps, from the runs outside each.
+fn across_gaps(
+    prepared: &Prepared,
+    gps: &[Gp],
+    coefficients: &DMatrix<f64>,
+) -> Result<Option<HeldOut>, TrainError> {
+    let (mut runs, mut latents) = (Vec::new(), Vec::new());
+    for gap in &prepared.gaps {
+        let (unit, known) =
+            (prepared.unit.select_rows(&gap.kept), coefficients.select_rows(&gap.kept));
+        let (mut refitted, mut first) = (Vec::new(), 0);
+        for gp in gps {
+            let targets = known.columns(first, gp.modes()).into();
+            refitted.push(Gp::solve(gp.kernel.clone(), &unit, &targets, &prepared.device)?);
+            first += gp.modes();
+        }
+        let predicted = Regression::Gps(refitted).predict(&prepared.unit.select_rows(&gap.judged));
+        latents.extend(predicted.transpose().iter());
+        runs.extend(&gap.judged);
+    }
+    let latents = DMatrix::from_row_slice(runs.len(), coefficients.ncols(), &latents);
+    Ok((!runs.is_empty()).then_some(HeldOut { runs, latents }))
 }
 
 fn fit_regions(
@@ -128,6 +151,7 @@ fn fit_regions(
         prepared.progress.advance();
         Ok::<_, TrainError>(Region {
             transform: expert.transform,
+            across_gaps: across_gaps(prepared, &gps, &pod.coefficients())?,
             kernel: worst.map_or(expert.kernel, |gp| gp.kernel.clone()),
             regression: Regression::Gps(gps),
             basis: Basis::Projector(pod.projector()),

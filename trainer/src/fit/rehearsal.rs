@@ -13,7 +13,12 @@ pub fn study(prepared: &Prepared, block: &Block, runs: &[usize]) -> Result<Prepa
         column /= point.unit();
     }
     let study = Study::from_matrices(prepared.unit.select_rows(runs), values)?;
-    Prepared::new(&study, &prepared.device, &Progress::default())
+    let mut own = Prepared::new(&study, &prepared.device, &Progress::default())?;
+    let survey = std::sync::Arc::make_mut(&mut own.survey);
+    for point in survey.points.iter_mut().chain(&mut survey.sample.points) {
+        point.part = block.points[point.index as usize].part;
+    }
+    Ok(own)
 }
 
 /// A model of a block's points, whose modes, transforms and kernels are all chosen afresh.

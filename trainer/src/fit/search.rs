@@ -11,6 +11,7 @@ use super::{
     GpConfig,
     expert::{Expert, Judge},
     gp::{Effort, Kernel, Objective, SHAPES, Term, optimise},
+    grid::{self, Gap},
     pod::Pod,
     survey::Block,
     transform::{Standardised, Transform},
@@ -38,13 +39,14 @@ struct Search<'a> {
     unit: &'a DMatrix<f64>,
     /// The block under each transform that is allowed and suits a point.
     standardised: Vec<Standardised>,
+    gaps: Vec<Gap>,
     shapes: Vec<Shape>,
     /// The share of the error that a change must remove. With few runs, luck gains more.
     margin: f64,
     progress: &'a Progress,
 }
 
-/// The experts for a block of points and the `unit` inputs of its runs.
+/// The experts for a block of one part's points, and the `unit` inputs of its runs.
 pub fn search(
     block: &Block,
     unit: &DMatrix<f64>,
@@ -63,6 +65,7 @@ pub fn search(
         standardised: transforms.map(|transform| Standardised::new(block, transform)).collect(),
         shapes: config.kernel.map_or(SHAPES.to_vec(), |shape| vec![shape]),
         margin: 0.4 / (unit.nrows() as f64).sqrt(),
+        gaps: grid::gaps(unit),
         progress,
     };
     progress.step("Choosing kernels and regions", 0);
@@ -105,10 +108,13 @@ impl Search<'_> {
     ) -> Scored {
         let kernel = optimise(start, self.unit, targets, effort);
         let runs: Vec<usize> = (0..self.unit.nrows()).collect();
-        let errors =
-            Judge::new(&kernel, self.unit, &runs).errors(self.block, self.under(transform));
+        let errors = Judge::new(&kernel, self.unit, &runs, &self.gaps)
+            .errors(self.block, self.under(transform));
         self.progress.advance();
-        Scored { expert: Expert { transform, kernel }, errors }
+        Scored {
+            expert: Expert { transform, kernel, part: Some(self.block.points[0].part) },
+            errors,
+        }
     }
 
     /// An expert for each transform, fitted to the points that it suits.
@@ -213,7 +219,7 @@ impl Search<'_> {
             left > 0.0
         });
         let (easy, hard) = members.split_at(easy.count().clamp(1, members.len() - 1));
-        let Expert { transform, kernel } = &parent.expert;
+        let Expert { transform, kernel, .. } = &parent.expert;
         let refit = |half: &&[usize]| {
             self.fit(*transform, kernel, &self.targets(*transform, half), Effort::QUICK)
         };

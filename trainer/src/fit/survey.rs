@@ -14,11 +14,12 @@ const BLOCK_VALUES: usize = 1 << 20;
 /// Values in the sample, and the least and most points.
 const SAMPLE_VALUES: usize = 1 << 22;
 const SAMPLE_POINTS: [usize; 2] = [1024, 16384];
+const FIELD_SAMPLE: usize = 256;
 /// NRMSE leaves out a point whose range is under this share of its field's largest.
-const NEGLIGIBLE: f32 = 1e-4;
+pub const NEGLIGIBLE: f32 = 1e-4;
 
 /// What is known of one point.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Point {
     /// Its position in a run.
     pub index: u32,
@@ -26,8 +27,11 @@ pub struct Point {
     pub low: f32,
     /// Highest less lowest value; 0 if f32 cannot tell them apart.
     pub range: f32,
-    /// The largest range in its field.
-    pub field_range: f32,
+    /// Its [part](super::parts) of the output, and the largest range there.
+    pub part: u8,
+    pub part_range: f32,
+    /// Whether the NRMSE of its field includes it.
+    pub reported: bool,
 }
 
 impl Point {
@@ -35,14 +39,14 @@ impl Point {
         self.range > 0.0
     }
 
-    /// Whether NRMSE counts it.
+    /// Whether its error counts in the choices for its part.
     pub fn counts(&self) -> bool {
-        self.range > NEGLIGIBLE * self.field_range
+        self.range > NEGLIGIBLE * self.part_range
     }
 
     /// What its errors are divided by. The floor keeps round-off from passing for signal.
     pub fn unit(&self) -> f64 {
-        f64::from(self.range).max(f64::from(0.3 * NEGLIGIBLE) * f64::from(self.field_range))
+        f64::from(self.range).max(f64::from(0.3 * NEGLIGIBLE) * f64::from(self.part_range))
     }
 }
 
@@ -151,12 +155,20 @@ impl Survey {
             sampled.extend(seen.sample.points.iter().map(|point| point.index as usize));
             values.extend_from_slice(seen.sample.values.as_slice());
         }
-        let mut start = 0;
+        let (mut start, mut parts) = (0, 0);
         for field in study.fields() {
             let own = start..start + field.points();
             check_field(&field.name, &points[own.clone()], &spans[own.clone()])?;
-            let largest = points[own.clone()].iter().map(|point| point.range).fold(0.0, f32::max);
-            points[own.clone()].iter_mut().for_each(|point| point.field_range = largest);
+            let counts = super::parts::assign(&mut points[own.clone()], parts);
+            let small: usize = counts[1..].iter().sum();
+            if small > 0 {
+                progress.notice(format_args!(
+                    "{small} points of {:?} vary far less than the rest, and are modelled on their \
+                     own scale; NRMSE leaves out the smallest unless they are a field of their own",
+                    field.name
+                ));
+            }
+            parts += counts.len();
             start = own.end;
         }
         let sample = Block {
@@ -206,17 +218,33 @@ struct Seen {
 
 fn look(study: &Study, range: Range<usize>, quota: usize) -> Result<Seen, StudyError> {
     let values = study.values().read(0..study.runs(), range.clone())?;
-    let (points, spans): (Vec<_>, Vec<_>) = (range.zip(values.as_slice().chunks(study.runs())))
-        .map(|(index, column)| {
-            let (low, high) = slices::extremes(column);
-            let range = if low as f32 == high as f32 { 0.0 } else { (high - low) as f32 };
-            (Point { index: index as u32, low: low as f32, range, field_range: 0.0 }, high - low)
-        })
-        .unzip();
+    let (points, spans): (Vec<_>, Vec<_>) = (range
+        .clone()
+        .zip(values.as_slice().chunks(study.runs())))
+    .map(|(index, column)| {
+        let (low, high) = slices::extremes(column);
+        let range = if low as f32 == high as f32 { 0.0 } else { (high - low) as f32 };
+        (Point { index: index as u32, low: low as f32, range, ..Point::default() }, high - low)
+    })
+    .unzip();
     let varying: Vec<usize> = (0..points.len()).filter(|&p| points[p].varies()).collect();
     let mut kept: Vec<usize> = spread(varying.len(), quota).iter().map(|&k| varying[k]).collect();
     // With the widest point in it, the sample always holds one that counts.
     kept.extend(varying.iter().max_by(|&&a, &&b| spans[a].total_cmp(&spans[b])));
+    // However small a named field is, it has its share.
+    let mut start = 0;
+    for field in study.fields() {
+        let below = |end: usize| varying.partition_point(|&point| range.start + point < end);
+        let own = &varying[below(start)..below(start + field.points())];
+        let share = (FIELD_SAMPLE * own.len()).div_ceil(field.points().max(1));
+        kept.extend(
+            spread(own.len(), share)
+                .into_iter()
+                .filter(|_| share > own.len() * quota / range.len())
+                .map(|k| own[k]),
+        );
+        start += field.points();
+    }
     kept.sort_unstable();
     kept.dedup();
     let block = Block { points, values };
@@ -245,7 +273,7 @@ mod tests {
 
     #[test]
     fn splitting_a_block_equals_filtering_it() {
-        let point = |index| Point { index, low: 0.0, range: 1.0, field_range: 1.0 };
+        let point = |index| Point { index, ..Point::default() };
         let values = DMatrix::from_fn(3, 9, |run, point| (10 * point + run) as f64);
         let block = Block { points: (0..9).map(point).collect(), values };
         let region_of = |point: &Point| [1, 0, 1, 255, 1, 1, 0, 255, 1][point.index as usize];

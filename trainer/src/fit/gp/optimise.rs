@@ -5,7 +5,11 @@ use std::cell::RefCell;
 use basin::{BoxBounds, ConstraintSet, Executor, FirstOrderState, Lbfgsb};
 use nalgebra::DMatrix;
 
-use super::{cost::Objective, kernel::Kernel};
+use super::{
+    cost::Objective,
+    kernel::{Kernel, Warp},
+};
+use crate::fit::grid;
 
 /// Bounds on one kind of parameter, and a Gaussian prior around 0 that matters when runs are few.
 #[derive(Clone, Copy)]
@@ -21,7 +25,7 @@ pub(super) fn parameters(kernel: &mut Kernel) -> impl Iterator<Item = (&mut f64,
     let kinds: [(&mut [f64], Limits); 8] = [
         (&mut kernel.noise, limits([-30.0, 3.0], f64::INFINITY, 4.0)),
         (&mut kernel.scales, limits([-9.0, 6.0], f64::INFINITY, 1.0)),
-        (&mut kernel.warps, limits(super::Warp::BOUNDS, 2.0, 2.0)),
+        (&mut kernel.warps, limits(Warp::BOUNDS, 2.0, 2.0)),
         (&mut kernel.tilts, limits([-8.0, 8.0], 1.0, 2.0)),
         (&mut kernel.loads, limits([-5.0, 5.0], 4.0, 2.0)),
         (&mut kernel.pivots, limits([-3.0, 3.0], 1.0, 0.5)),
@@ -121,6 +125,32 @@ impl basin::Gradient for Problem<'_> {
     }
 }
 
+/// An input with a few levels cannot show what happens between them, and the likelihood would
+/// gladly leave them unrelated. So its length scale spans the widest gap, and its warp stays near
+/// the one that spaces them evenly. `bounds` starts with those of the scales, then of the warps.
+fn limit_to_levels(bounds: &mut [[f64; 2]], kernel: &Kernel, unit: &DMatrix<f64>) {
+    for input in 0..kernel.inputs() {
+        let Some(levels) =
+            grid::levels(unit, input).filter(|levels| (2..=12).contains(&levels.len()))
+        else {
+            continue;
+        };
+        let mut theta = 0.0;
+        if !kernel.warps.is_empty() {
+            theta = grid::even_warp(&levels);
+            let slack = 0.5 * (levels.len() - 2) as f64 + 0.01;
+            bounds[kernel.inputs() + input] = [theta - slack, theta + slack]
+                .map(|end| end.clamp(Warp::BOUNDS[0] - 0.01, Warp::BOUNDS[1] + 0.01));
+        }
+        let warp = Warp::new(theta);
+        let widest = levels
+            .windows(2)
+            .map(|pair| warp.apply(pair[1]) - warp.apply(pair[0]))
+            .fold(0.0, f64::max);
+        bounds[input][1] = bounds[input][1].min(-widest.ln());
+    }
+}
+
 /// The most likely kernel near `start` for `targets` (runs × modes) at the `unit` inputs.
 pub fn optimise(
     start: &Kernel,
@@ -129,8 +159,10 @@ pub fn optimise(
     effort: Effort,
 ) -> Kernel {
     let (mut variables, mut bounds) = (Vec::new(), [Vec::new(), Vec::new()]);
-    for (value, kind) in parameters(&mut start.clone()) {
-        let [low, high] = kind.bounds;
+    let mut resolved: Vec<[f64; 2]> =
+        parameters(&mut start.clone()).map(|(_, kind)| kind.bounds).collect();
+    limit_to_levels(&mut resolved[1..], start, unit);
+    for ((value, kind), [low, high]) in parameters(&mut start.clone()).zip(resolved) {
         variables.push(value.clamp(low, high) / kind.step);
         bounds[0].push(low / kind.step);
         bounds[1].push(high / kind.step);

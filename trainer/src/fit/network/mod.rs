@@ -157,7 +157,9 @@ impl<'a> Setting<'a> {
             chosen.filter(|expert| expert.kernel.inputs() == inputs).unwrap_or(Expert {
                 transform: gp.transform.unwrap_or(Transform::None),
                 kernel: Kernel::plain(Shape::Matern52, inputs),
+                part: None,
             });
+        pilot.part = None;
         let mut varying = prepared.survey.points.iter().filter(|point| point.varies());
         if !varying.all(|point| pilot.transform.suits(point)) {
             pilot.transform = Transform::None;
@@ -195,6 +197,7 @@ impl<'a> Setting<'a> {
             regression: Regression::Network(network),
             basis: Basis::Projector(projector),
             held_out: holdout.weighted(&latents),
+            across_gaps: None,
             kernel,
             spectrum: pod.energies.iter().map(|energy| energy.sqrt()).collect(),
         };
