@@ -1,7 +1,12 @@
 //! Studies that break naive surrogate models.
 
+use std::sync::Arc;
+
 use nalgebra::DMatrix;
-use nirom::{GpConfig, Rank, TrainConfig, TrainError, study::Study};
+use nirom::{
+    GpConfig, Rank, TrainConfig, TrainError,
+    study::{Field, Study},
+};
 
 use crate::studies::*;
 
@@ -14,6 +19,13 @@ fn error_with(input: impl Fn(usize, f64) -> f64, output: impl Fn(f64) -> f64) ->
         Study::from_matrices(unit.map_with_location(|_, j, u| input(j, u)), fields).unwrap()
     };
     nrmse(&train(&mapped(random(40, 2, 1))), &mapped(inside(100, 2)))
+}
+
+fn lattice(rows: usize, columns: usize) -> DMatrix<f64> {
+    DMatrix::from_fn(rows * columns, 2, |run, j| {
+        [(run / columns) as f64 / (rows - 1) as f64, (run % columns) as f64 / (columns - 1) as f64]
+            [j]
+    })
 }
 
 fn plain_error() -> f64 {
@@ -54,17 +66,87 @@ fn a_denser_lattice_is_never_much_worse() {
     let test = study(inside(100, 2), POINTS, wave);
     let mut best = 1e-2;
     for [rows, columns] in [[6, 6], [10, 10], [20, 15], [32, 25]] {
-        let lattice = DMatrix::from_fn(rows * columns, 2, |run, j| {
-            [
-                (run / columns) as f64 / (rows - 1) as f64,
-                (run % columns) as f64 / (columns - 1) as f64,
-            ][j]
-        });
-        let error = nrmse(&train(&study(lattice, POINTS, wave)), &test);
+        let error = nrmse(&train(&study(lattice(rows, columns), POINTS, wave)), &test);
         assert!(error < 2.0 * best, "{rows} x {columns}: {error} after {best}");
         best = error.min(best);
     }
     assert!(best < 1e-5, "{best}");
+}
+
+#[test]
+fn a_coarse_grid_is_sound_and_honest_between_its_levels() {
+    let bump =
+        |x: &[f64], s: f64| (-(s - x[1]).powi(2) / (0.08 + 0.4 * x[0])).exp() / (0.2 + x[0]).sqrt();
+    let test = study(inside(100, 2), POINTS, bump);
+    for [rows, columns] in [[12, 4], [4, 12], [5, 5]] {
+        let blob = TrainConfig::default()
+            .train(&study(lattice(rows, columns), POINTS, bump))
+            .unwrap()
+            .blob;
+        let (error, coverage) = score(&blob, &test);
+        assert!(
+            error < 0.03 && error < f64::from(summary(&blob).expected_nrmse),
+            "{rows} x {columns}: {error}"
+        );
+        assert!(coverage.unwrap() > 0.9, "{rows} x {columns}: {coverage:?}");
+    }
+}
+
+#[test]
+fn close_pairs_do_not_flatter_the_printed_error() {
+    let pairs = random(30, 2, 1).select_rows(&Vec::from_iter((0..60).map(|run| run % 30)))
+        + random(60, 2, 2) * 2e-3;
+    let blob = train(&study(pairs, POINTS, wave));
+    let (error, coverage) = score(&blob, &study(inside(100, 2), POINTS, wave));
+    assert!(
+        error < 2.0 * f64::from(summary(&blob).expected_nrmse) && coverage.unwrap() > 0.8,
+        "{error} {coverage:?}"
+    );
+}
+
+#[test]
+fn a_rough_or_far_larger_neighbour_does_not_spoil_a_smooth_field() {
+    let (runs, test) = (random(40, 2, 1), inside(100, 2));
+    let smooth = |x: &[f64], s: f64| wave(x, 2.0 * s);
+    let error_beside = |other: &dyn Fn(&[f64], f64) -> f64, shapes: &[usize]| {
+        let both =
+            values(&runs, 2 * POINTS, |x, s| if s < 0.5 { smooth(x, s) } else { other(x, s) });
+        let fields = shapes
+            .iter()
+            .zip(["a", "b"])
+            .map(|(&points, name)| Field { name: name.into(), shape: vec![points] });
+        let study = Study::new(
+            vec!["u".into(), "v".into()],
+            runs.clone(),
+            fields.collect(),
+            Arc::new(both),
+        );
+        let predicted = predict(&train(&study.unwrap()), &test)[0].columns(0, POINTS).into_owned();
+        (predicted.cast() - values(&test, POINTS, wave)).norm()
+    };
+    let alone = error_beside(&|_, _| 1.0, &[POINTS, POINTS]);
+    let beside_a_step = error_beside(&|x, s| f64::from(2.0 * s - 1.0 < x[0]), &[POINTS, POINTS]);
+    let in_one_matrix = error_beside(&|x, s| 1e9 * (x[0] + s * x[1]), &[2 * POINTS]);
+    assert!(
+        beside_a_step < 2.0 * alone && in_one_matrix < 2.0 * alone,
+        "{alone} {beside_a_step} {in_one_matrix}"
+    );
+}
+
+#[test]
+fn a_failed_run_and_an_unexplored_range_are_named() {
+    let mut inputs = random(40, 2, 1);
+    inputs.row_mut(7).copy_from_slice(&[0.5, 0.25]);
+    let clean = values(&inputs, POINTS, wave);
+    let notices = |inputs: &DMatrix<f64>, fields| {
+        train_with_notices(pod_gp(), &Study::from_matrices(inputs.clone(), fields).unwrap()).1
+    };
+    let failed = clean.map_with_location(|run, _, y| if run == 7 { 100.0 * y } else { y });
+    assert!(notices(&inputs, failed).contains("the run at x0=0.5, x1=0.25 is unlike"));
+    assert_eq!(notices(&inputs, clean), "");
+
+    let diagonal = DMatrix::from_fn(40, 2, |run, j| inputs[(run, 0)] + 0.02 * inputs[(run, j)]);
+    assert!(notices(&diagonal, values(&diagonal, POINTS, wave)).contains("unexplored"));
 }
 
 #[test]

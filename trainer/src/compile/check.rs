@@ -80,7 +80,7 @@ impl Check {
     /// The mean of a value over the points that NRMSE counts.
     pub fn mean(&self, value: impl Fn(usize) -> f64) -> f64 {
         let counted = || (0..self.points.len()).filter(|&place| self.points[place].reported);
-        counted().map(value).sum::<f64>() / counted().count().max(1) as f64
+        counted().map(value).fold(0.0, |sum, value| sum + value) / counted().count().max(1) as f64
     }
 
     /// The NRMSE of the f64 model.

@@ -42,17 +42,17 @@ fn odd_run(fitted: &Fitted, decoders: &[Decoder]) -> Option<String> {
 fn unexplored(fitted: &Fitted) -> Option<String> {
     let (unit, kernel) = (&fitted.prepared.unit, &fitted.regions.first()?.kernel);
     let runs = kernel.centre(&unit.select_rows(&spread(unit.nrows(), 400)));
-    let fresh = kernel.centre(&Draw::new(unit, 0, 0).typical(64));
-    let median_gap = |distances: nalgebra::DMatrix<f64>| {
+    let fresh = kernel.centre(&Draw::new(unit, 0, 0).typical(128));
+    let wide_gap = |distances: nalgebra::DMatrix<f64>| {
         let mut nearest: Vec<f64> = distances.column_iter().map(|to| to.min().sqrt()).collect();
         nearest.sort_by(f64::total_cmp);
-        nearest[nearest.len() / 2]
+        nearest[nearest.len() * 9 / 10]
     };
     // Among points spread like the fresh ones, the nearest would be about this far.
     let even = kernel.centre(&Draw::new(unit, 0, 1).typical(runs.nrows()));
     let ratio =
-        median_gap(squared_distances(&runs, &fresh)) / median_gap(squared_distances(&even, &fresh));
-    (ratio > 1.6 && unit.nrows() >= 10 && unit.ncols() > 1).then(|| {
+        wide_gap(squared_distances(&runs, &fresh)) / wide_gap(squared_distances(&even, &fresh));
+    (ratio > 1.5 && unit.nrows() >= 20 && unit.ncols() > 1 && fitted.prepared.gaps.is_empty()).then(|| {
         "the runs leave much of the inputs' range unexplored; the expected error holds only near \
          them, and `nirom suggest` proposes runs to fill it"
             .into()
