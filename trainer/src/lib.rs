@@ -40,6 +40,7 @@ pub use export::{ExportedFile, GENERATED, export_c};
 pub use fit::{
     GpConfig, Grouping, Rank, Transform,
     auto::Standing,
+    decomposition::Decomposition,
     network::{ErrorSplit, NetworkConfig},
 };
 pub use model::{Blob, fingerprint};

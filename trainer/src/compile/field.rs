@@ -21,7 +21,7 @@ pub const ADDED_ERROR: f64 = 0.049;
 
 /// The most terms of a series, and the most kernel centres of a region.
 const MOST_TERMS: usize = 1000;
-const MOST_CENTRES: usize = 4096;
+const MOST_CENTRES: usize = 2048;
 
 /// Turns a point's squared error into the share that it adds to the error, which is taken for
 /// each part of the output apart and then averaged. So a rough field cannot swamp a smooth one.

@@ -12,6 +12,8 @@ use super::{
 };
 use crate::fit::Domain;
 
+const MOST_DIRECT_TERMS: usize = 128;
+
 /// A region's tiles on one of its sets of features.
 pub struct Plan<'t> {
     pub target: &'t Target,
@@ -36,7 +38,12 @@ impl<'t> Plan<'t> {
         let (planner, (total, tile)) =
             whole.min_by(|a, b| total(a).total_cmp(&total(b))).expect("a set of features");
         let (terms, rank) = (tile.mix.terms.len(), tile.rank);
-        let direct = Self::on(planner, planner.branch(root, Some((total, tile))), None);
+        // Ordering many terms for every cluster is slow, and tiles do better to share them anyway.
+        let direct = match terms > MOST_DIRECT_TERMS {
+            true => (total, Branch::Tile(Box::new(tile))),
+            false => planner.branch(root, Some((total, tile))),
+        };
+        let direct = Self::on(planner, direct, None);
         if terms <= rank {
             return direct;
         }

@@ -2,6 +2,7 @@
 
 pub mod advice;
 pub mod auto;
+pub mod decomposition;
 pub mod domain;
 pub mod draw;
 pub mod expert;
