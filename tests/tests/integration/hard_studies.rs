@@ -94,8 +94,8 @@ fn a_coarse_grid_is_sound_and_honest_between_its_levels() {
 
 #[test]
 fn close_pairs_do_not_flatter_the_printed_error() {
-    let pairs = random(30, 2, 1).select_rows(&Vec::from_iter((0..60).map(|run| run % 30)))
-        + random(60, 2, 2) * 2e-3;
+    let pairs = random(40, 2, 1).select_rows(&Vec::from_iter((0..80).map(|run| run % 40)))
+        + random(80, 2, 2) * 2e-3;
     let blob = train(&study(pairs, POINTS, wave));
     let (error, coverage) = score(&blob, &study(inside(100, 2), POINTS, wave));
     assert!(

@@ -134,7 +134,9 @@ pub fn targets(
             let tolerance = 0.15 * allowance;
             let (series, left) =
                 Series::grow(&region.kernel, design, coordinates, tolerance, most_terms);
-            let enough = left <= tolerance && series.count() <= unit.nrows();
+            // Round-off in f32 keeps a kernel from doing better than a series that is this close.
+            let close = left <= tolerance || left < 1e-7 * coordinates.norm_squared();
+            let enough = close && series.count() <= unit.nrows();
             let mut choices: Vec<Box<dyn Features>> = vec![Box::new(series)];
             if !enough || unseen.is_some() {
                 choices.push(own_features(region, unit, design, coordinates));

@@ -2,7 +2,7 @@
 
 use nirom_linalg::kernel::squared_distances;
 
-use super::{Decoder, Fitted, draw::Draw, survey::spread};
+use super::{Decoder, Fitted, draw::Draw, grid, survey::spread};
 
 /// Sends the notices that apply, given the decoders of the sample.
 pub fn give(fitted: &Fitted, decoders: &[Decoder]) {
@@ -52,7 +52,8 @@ fn unexplored(fitted: &Fitted) -> Option<String> {
     let even = kernel.centre(&Draw::new(unit, 0, 1).typical(runs.nrows()));
     let ratio =
         wide_gap(squared_distances(&runs, &fresh)) / wide_gap(squared_distances(&even, &fresh));
-    (ratio > 1.5 && unit.nrows() >= 20 && unit.ncols() > 1 && fitted.prepared.gaps.is_empty()).then(|| {
+    let is_grid = (0..unit.ncols()).all(|input| grid::levels(unit, input).is_some());
+    (ratio > 1.5 && unit.nrows() >= 20 && unit.ncols() > 1 && !is_grid).then(|| {
         "the runs leave much of the inputs' range unexplored; the expected error holds only near \
          them, and `nirom suggest` proposes runs to fill it"
             .into()

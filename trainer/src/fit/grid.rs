@@ -26,6 +26,14 @@ pub fn even_warp(sorted: &[f64]) -> f64 {
     (2.0 * (1.0 / median - 1.0).ln()).clamp(Warp::BOUNDS[0], Warp::BOUNDS[1])
 }
 
+/// The warp that an input's runs suggest, such as a logarithm; 0 unless they clearly crowd one end.
+pub fn suggested_warp(unit: &DMatrix<f64>, input: usize) -> f64 {
+    let mut sorted = unit.column(input).as_slice().to_vec();
+    sorted.sort_by(f64::total_cmp);
+    sorted.dedup();
+    Some(even_warp(&sorted)).filter(|theta| theta.abs() > 4.0).unwrap_or(0.0)
+}
+
 /// A hole made in the design.
 #[derive(Clone, Debug)]
 pub struct Gap {
@@ -70,11 +78,9 @@ fn inner_levels(unit: &DMatrix<f64>) -> Option<Vec<Vec<usize>>> {
 fn close_runs(unit: &DMatrix<f64>) -> Vec<Vec<usize>> {
     let runs = unit.nrows();
     let mut even = unit.clone();
-    for column in even.as_mut_slice().chunks_mut(runs) {
-        let mut sorted = column.to_vec();
-        sorted.sort_by(f64::total_cmp);
-        let warp = Warp::new(even_warp(&sorted));
-        column.iter_mut().for_each(|u| *u = warp.apply(*u));
+    for (input, mut column) in even.column_iter_mut().enumerate() {
+        let warp = Warp::new(suggested_warp(unit, input));
+        column.apply(|u| *u = warp.apply(*u));
     }
     let close = 0.1 * (runs as f64).powf(-1.0 / unit.ncols() as f64);
     let (mut cluster, mut squared): (Vec<usize>, _) = ((0..runs).collect(), vec![0.0; runs]);

@@ -121,7 +121,7 @@ impl Search<'_> {
     fn transforms(&self) -> Vec<Scored> {
         let (inputs, points) = (self.unit.ncols(), &self.block.points);
         let start = Kernel {
-            warps: vec![0.0; inputs],
+            warps: (0..inputs).map(|input| grid::suggested_warp(self.unit, input)).collect(),
             ..Kernel::plain(self.shapes[self.shapes.len() / 2], inputs)
         };
         let suited = |transform: Transform| -> Vec<usize> {

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::fit::grid;
 
-/// Bounds on one kind of parameter, and a Gaussian prior around 0 that matters when runs are few.
+/// Bounds on one kind of parameter, and the width of a Gaussian prior that matters when runs are few.
 #[derive(Clone, Copy)]
 pub(super) struct Limits {
     bounds: [f64; 2],
@@ -61,6 +61,8 @@ struct Problem<'a> {
     targets: &'a DMatrix<f64>,
     effort: Effort,
     bounds: [Vec<f64>; 2],
+    /// The centre of each parameter's prior.
+    centres: Vec<f64>,
     /// The lowest cost after each evaluation, and the kernel that has it.
     record: &'a RefCell<(Vec<f64>, Kernel)>,
 }
@@ -107,12 +109,13 @@ impl basin::Gradient for Problem<'_> {
             .for_each(|((value, kind), x)| *value = x * kind.step);
         let (mut cost, mut by) = self.effort.objective.cost(&kernel, self.unit, self.targets);
         let runs = self.unit.nrows() as f64;
-        let with_prior = |((slope, kind), x): ((&mut f64, Limits), &f64)| {
-            let deviation = x * kind.step / kind.spread;
+        let with_prior = |((slope, kind), (x, centre)): ((&mut f64, Limits), (&f64, &f64))| {
+            let deviation = (x * kind.step - centre) / kind.spread;
             cost += deviation * deviation / (2.0 * runs);
             (*slope + deviation / (kind.spread * runs)) * kind.step
         };
-        let gradient: Vec<f64> = parameters(&mut by).zip(variables).map(with_prior).collect();
+        let gradient: Vec<f64> =
+            parameters(&mut by).zip(variables.iter().zip(&self.centres)).map(with_prior).collect();
         if !(cost + gradient.iter().sum::<f64>()).is_finite() {
             return Err(Enough);
         }
@@ -167,8 +170,12 @@ pub fn optimise(
         bounds[0].push(low / kind.step);
         bounds[1].push(high / kind.step);
     }
+    let mut centres = vec![0.0; variables.len()];
+    for input in 0..start.warps.len() {
+        centres[1 + start.inputs() + input] = grid::suggested_warp(unit, input);
+    }
     let record = RefCell::new((Vec::new(), start.clone()));
-    let problem = Problem { start, unit, targets, effort, bounds, record: &record };
+    let problem = Problem { start, unit, targets, effort, bounds, centres, record: &record };
     // However the search ends, the record has its best point.
     let solver = Lbfgsb::new().with_m_capacity(20);
     let _ = Executor::new(problem, solver, FirstOrderState::new(variables)).run();
