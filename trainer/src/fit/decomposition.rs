@@ -23,7 +23,7 @@ impl Decomposition {
     pub fn of(study: &Study, rank: usize, device: &Device) -> Result<Self, TrainError> {
         let prepared = Prepared::new(study, device, &Progress::default())?;
         let kernel = Kernel::plain(Shape::Rbf, prepared.unit.ncols());
-        let experts = vec![Expert { transform: Transform::None, kernel, part: None }];
+        let experts = vec![Expert::new(Transform::None, kernel)];
         let Some((_, pod)) = Partition::new(&prepared, experts, rank)?.regions.pop() else {
             return Ok(Self {
                 singular_values: Vec::new(),

@@ -25,9 +25,17 @@ pub struct Expert {
     pub kernel: Kernel,
     /// The part of the output that it was fitted to; `None` if it serves all.
     pub part: Option<u8>,
+    /// How much worse than its leave-one-out error it should be expected to do, having been
+    /// optimised for that very error.
+    pub flattery: f64,
 }
 
 impl Expert {
+    /// An expert for every point.
+    pub fn new(transform: Transform, kernel: Kernel) -> Self {
+        Self { transform, kernel, part: None, flattery: 1.0 }
+    }
+
     pub fn serves(&self, point: &Point) -> bool {
         self.part.is_none_or(|part| part == point.part) && self.transform.suits(point)
     }

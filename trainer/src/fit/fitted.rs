@@ -38,6 +38,8 @@ pub struct Region {
     pub held_out: HeldOut,
     /// The harder test that a grid needs; see [`grid`](super::grid).
     pub across_gaps: Option<HeldOut>,
+    /// The error to expect, over the held-out one.
+    pub flattery: f64,
     /// The metric in which the region is smooth. It shapes the series and the error bars.
     pub kernel: Kernel,
     /// The POD singular values.
@@ -184,7 +186,7 @@ impl Fitted {
     }
 
     fn assemble(&self, shares: Vec<Share>, weights: Vec<DMatrix<f64>>) -> Vec<Decoder> {
-        let decoder = |(share, weights): (Share, DMatrix<f64>)| {
+        let decoder = |((share, weights), region): ((Share, DMatrix<f64>), &Region)| {
             let Share { scaling, slopes, held_out, across_gaps } = share;
             let sensitivities = (slopes.iter().zip(&held_out.truth.points).zip(&scaling.scales))
                 .map(|((slope, point), scale)| slope * scale / point.unit())
@@ -200,10 +202,10 @@ impl Fitted {
             expected
                 .iter_mut()
                 .zip(&errors)
-                .for_each(|(expected, &error)| *expected = expected.max(error));
+                .for_each(|(expected, &error)| *expected = expected.max(region.flattery * error));
             Decoder { points, scaling, weights, sensitivities, probes, residuals, expected, errors }
         };
-        shares.into_iter().zip(weights).map(decoder).collect()
+        shares.into_iter().zip(weights).zip(&self.regions).map(decoder).collect()
     }
 
     /// The whole field (rows × points) at `inputs` (rows × inputs), in f64.

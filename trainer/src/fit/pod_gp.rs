@@ -73,7 +73,7 @@ pub fn classic(prepared: &Prepared, config: &GpConfig) -> Result<Fitted, TrainEr
         return Err(TrainError::Config(cause.into()));
     }
     let start = Kernel::plain(config.kernel.unwrap_or(Shape::Rbf), prepared.unit.ncols());
-    let experts = vec![Expert { transform: Transform::None, kernel: start.clone(), part: None }];
+    let experts = vec![Expert::new(Transform::None, start.clone())];
     let rank =
         if config.rank == Rank::Validated { Rank::Energy(CLASSIC_ENERGY) } else { config.rank };
     let mut fitted = fit_regions(prepared, experts, rank, |_, pod| {
@@ -151,6 +151,7 @@ fn fit_regions(
         prepared.progress.advance();
         Ok::<_, TrainError>(Region {
             transform: expert.transform,
+            flattery: expert.flattery,
             across_gaps: across_gaps(prepared, &gps, &pod.coefficients())?,
             kernel: worst.map_or(expert.kernel, |gp| gp.kernel.clone()),
             regression: Regression::Gps(gps),

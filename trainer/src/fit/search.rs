@@ -112,7 +112,7 @@ impl Search<'_> {
             .errors(self.block, self.under(transform));
         self.progress.advance();
         Scored {
-            expert: Expert { transform, kernel, part: Some(self.block.points[0].part) },
+            expert: Expert { part: Some(self.block.points[0].part), ..Expert::new(transform, kernel) },
             errors,
         }
     }
@@ -187,7 +187,10 @@ impl Search<'_> {
             attempt(best, kernel.reshaped(shape), Effort::FULL);
         }
         let effort = Effort { objective: Objective::LeftOut, ..Effort::QUICK };
+        let before = best.error(members);
         attempt(best, best.expert.kernel.clone(), effort);
+        // About half of that gain, in the logarithm, is lost again on new runs.
+        best.expert.flattery = (before / best.error(members)).sqrt().max(1.0);
     }
 
     /// Splits the region with most error for as long as that pays.
@@ -221,7 +224,9 @@ impl Search<'_> {
         let (easy, hard) = members.split_at(easy.count().clamp(1, members.len() - 1));
         let Expert { transform, kernel, .. } = &parent.expert;
         let refit = |half: &&[usize]| {
-            self.fit(*transform, kernel, &self.targets(*transform, half), Effort::QUICK)
+            let mut fit = self.fit(*transform, kernel, &self.targets(*transform, half), Effort::QUICK);
+            fit.expert.flattery = parent.expert.flattery;
+            fit
         };
         [easy, hard].par_iter().map(refit).collect()
     }

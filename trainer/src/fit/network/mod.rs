@@ -154,11 +154,7 @@ impl<'a> Setting<'a> {
             pod_gp::choose(&rehearsal::study(prepared, &holdout.block, &runs)?, &quick)?.pop();
         let inputs = prepared.unit.ncols();
         let mut pilot =
-            chosen.filter(|expert| expert.kernel.inputs() == inputs).unwrap_or(Expert {
-                transform: gp.transform.unwrap_or(Transform::None),
-                kernel: Kernel::plain(Shape::Matern52, inputs),
-                part: None,
-            });
+            chosen.filter(|expert| expert.kernel.inputs() == inputs).unwrap_or(Expert::new(gp.transform.unwrap_or(Transform::None), Kernel::plain(Shape::Matern52, inputs)));
         pilot.part = None;
         let mut varying = prepared.survey.points.iter().filter(|point| point.varies());
         if !varying.all(|point| pilot.transform.suits(point)) {
@@ -198,6 +194,7 @@ impl<'a> Setting<'a> {
             basis: Basis::Projector(projector),
             held_out: holdout.weighted(&latents),
             across_gaps: None,
+            flattery: 1.0,
             kernel,
             spectrum: pod.energies.iter().map(|energy| energy.sqrt()).collect(),
         };
