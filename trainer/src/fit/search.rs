@@ -112,7 +112,10 @@ impl Search<'_> {
             .errors(self.block, self.under(transform));
         self.progress.advance();
         Scored {
-            expert: Expert { part: Some(self.block.points[0].part), ..Expert::new(transform, kernel) },
+            expert: Expert {
+                part: Some(self.block.points[0].part),
+                ..Expert::new(transform, kernel)
+            },
             errors,
         }
     }
@@ -224,7 +227,8 @@ impl Search<'_> {
         let (easy, hard) = members.split_at(easy.count().clamp(1, members.len() - 1));
         let Expert { transform, kernel, .. } = &parent.expert;
         let refit = |half: &&[usize]| {
-            let mut fit = self.fit(*transform, kernel, &self.targets(*transform, half), Effort::QUICK);
+            let mut fit =
+                self.fit(*transform, kernel, &self.targets(*transform, half), Effort::QUICK);
             fit.expert.flattery = parent.expert.flattery;
             fit
         };

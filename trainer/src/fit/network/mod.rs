@@ -154,7 +154,10 @@ impl<'a> Setting<'a> {
             pod_gp::choose(&rehearsal::study(prepared, &holdout.block, &runs)?, &quick)?.pop();
         let inputs = prepared.unit.ncols();
         let mut pilot =
-            chosen.filter(|expert| expert.kernel.inputs() == inputs).unwrap_or(Expert::new(gp.transform.unwrap_or(Transform::None), Kernel::plain(Shape::Matern52, inputs)));
+            chosen.filter(|expert| expert.kernel.inputs() == inputs).unwrap_or(Expert::new(
+                gp.transform.unwrap_or(Transform::None),
+                Kernel::plain(Shape::Matern52, inputs),
+            ));
         pilot.part = None;
         let mut varying = prepared.survey.points.iter().filter(|point| point.varies());
         if !varying.all(|point| pilot.transform.suits(point)) {
