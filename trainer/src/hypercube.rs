@@ -74,7 +74,7 @@ pub fn maximin(runs: usize, inputs: usize, seed: u64) -> DMatrix<f64> {
 fn energies(squared: &[f64], column: &[f64], [from, to]: [f64; 2]) -> [f64; 2] {
     const LANES: usize = 8;
     let mut sums = [[0.0; LANES]; 2];
-    pulp::Arch::new().dispatch(
+    nirom_linalg::vectorised(
         #[inline(always)]
         || {
             let mut add = |squared: &[f64], column: &[f64]| {

@@ -24,5 +24,5 @@ pub use cpu::Cpu;
 pub use device::{Device, DeviceChoice, DeviceError, Task, Work};
 pub use gp::{GpError, GpSolution, GpSystem};
 pub use opencl::{DeviceInfo, DeviceKind, devices};
-pub use real::Real;
+pub use real::{Real, vectorised};
 pub use stream::Stream;

@@ -82,8 +82,11 @@ real!(f64, degree 13, from -707.0 to 710.0);
 
 /// Compiles `work` for each SIMD width and runs the widest that this CPU has.
 /// The closure and what it calls must be `#[inline(always)]`.
+///
+/// The `FnOnce` bound matters: any other closure is called through a shim that is not inlined,
+/// and its loops then stay at the narrowest width.
 #[inline(always)]
-pub(crate) fn vectorised<R>(work: impl FnOnce() -> R) -> R {
+pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
     pulp::Arch::new().dispatch(work)
 }
 

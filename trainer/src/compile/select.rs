@@ -50,7 +50,7 @@ impl Regressors {
         let mut variances: Vec<f64> = self.gram.diagonal().data.into();
         let (mut order, mut gains, mut explained) = (Vec::new(), Vec::new(), Vec::new());
         let (mut lower, mut scores) = (Vec::<f64>::new(), vec![0.0; size]);
-        pulp::Arch::new().dispatch(
+        nirom_linalg::vectorised(
             #[inline(always)]
             || loop {
                 scores.fill(0.0);

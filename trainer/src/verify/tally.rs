@@ -103,7 +103,7 @@ impl Stripe {
                 trial.predict(row, points.start, [&mut field, &mut std_dev], &mut scratch)?;
                 let columns = values.as_slice().chunks_exact(batch.len());
                 truth.iter_mut().zip(columns).for_each(|(y, column)| *y = column[row - top]);
-                let error = pulp::Arch::new().dispatch(
+                let error = nirom_linalg::vectorised(
                     #[inline(always)]
                     || {
                         stripe.add_truth(&truth, origin, &mut work);
