@@ -12,7 +12,7 @@ use faer::{
         triangular_solve,
     },
 };
-use nalgebra::{DMatrix, DMatrixView};
+use nalgebra::DMatrix;
 
 use crate::real::release_registers;
 
@@ -88,9 +88,8 @@ pub fn orthonormal(matrix: &DMatrix<f64>) -> DMatrix<f64> {
 }
 
 /// L⁻ᵀ B for a lower triangular L.
-pub fn solve_transposed(lower: DMatrixView<f64>, mut b: DMatrix<f64>) -> DMatrix<f64> {
-    let lower = lower.into_owned();
-    let upper = view(&lower).transpose();
+pub fn solve_transposed(lower: &DMatrix<f64>, mut b: DMatrix<f64>) -> DMatrix<f64> {
+    let upper = view(lower).transpose();
     triangular_solve::solve_upper_triangular_in_place(upper, view_mut(&mut b), Par::Seq);
     release_registers();
     b

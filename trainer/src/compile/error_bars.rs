@@ -22,7 +22,7 @@ use crate::fit::{
 };
 
 /// The most points that the tiles are planned on.
-const MOST_PLANNED: usize = 1 << 20;
+const MOST_PLANNED: usize = 1 << 17;
 
 /// The most runs that shape the spread.
 const MOST_RUNS: usize = 400;
@@ -200,7 +200,14 @@ impl<'f> ErrorBars<'f> {
             let draft = Draft::new(builder.clone(), &targets, &self.fitted.prepared.domain, price);
             let rows = match unseen {
                 None => draft.sample_rows(|index| index).0,
-                Some(_) => draft.rows(vec![self.points(levels)]),
+                // In pieces, as encoding holds several copies of its points.
+                Some(_) => {
+                    let encode = |levels| draft.rows(vec![self.points(levels)]);
+                    let mut pieces = levels.chunks(1 << 15).map(encode);
+                    let mut rows = pieces.next().expect("some points are unseen");
+                    pieces.for_each(|later| rows.append(later));
+                    rows
+                }
             };
             draft.finish(Some(rows), zeros)
         };

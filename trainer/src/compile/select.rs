@@ -85,10 +85,12 @@ impl Regressors {
             },
         );
         let terms = order.len();
+        let mut triangle = Vec::with_capacity(terms * (terms + 1) / 2);
+        for k in 0..terms {
+            triangle.extend(order[k..].iter().map(|&feature| lower[k * size + feature]));
+        }
         Selection {
-            lower: DMatrix::from_fn(terms, terms, |i, k| {
-                if k <= i { lower[k * size + order[i]] } else { 0.0 }
-            }),
+            lower: triangle,
             explained: DMatrix::from_row_slice(terms, energies.len(), &explained),
             order,
             points: self.points,
@@ -104,8 +106,8 @@ fn subtract(from: &mut [f64], times: f64, values: &[f64]) {
 /// Features in order of usefulness. Any number of the first ones gives a least-squares fit.
 pub struct Selection {
     pub order: Vec<usize>,
-    /// L of their Gram matrix.
-    lower: DMatrix<f64>,
+    /// L of their Gram matrix, by columns and without its zeros: every cluster of points keeps one.
+    lower: Vec<f64>,
     /// L⁻¹ (their covariance with each coordinate).
     explained: DMatrix<f64>,
     points: usize,
@@ -134,8 +136,12 @@ impl Selection {
 
     /// The weights (coordinates × terms) of the first `terms` features.
     pub fn weights(&self, coordinates: &[usize], terms: usize) -> DMatrix<f64> {
-        let lower = self.lower.view((0, 0), (terms, terms));
-        host::solve_transposed(lower, self.explained.rows(0, terms).select_columns(coordinates))
+        let (mut lower, mut rest) = (DMatrix::zeros(terms, terms), &self.lower[..]);
+        for k in 0..terms {
+            lower.as_mut_slice()[k * terms..][k..terms].copy_from_slice(&rest[..terms - k]);
+            rest = &rest[self.order.len() - k..];
+        }
+        host::solve_transposed(&lower, self.explained.rows(0, terms).select_columns(coordinates))
             .transpose()
     }
 }
