@@ -225,6 +225,9 @@ fn the_smallest_studies_work() {
     let blob = train(&study(DMatrix::from_column_slice(3, 1, &[0.0, 0.4, 1.0]), 1, line));
     assert!((predict(&blob, &DMatrix::from_element(1, 1, 0.7))[0][0] - 2.4).abs() < 0.1);
 
+    let four = study(random(4, 3, 1), POINTS, |x, s| (9.0 * x[0] + 7.0 * s * x[1] - x[2]).sin());
+    assert!(nrmse(&train(&four), &four) < 0.05);
+
     let gp = GpConfig { rank: Rank::Count(50), ..GpConfig::default() };
     let (blob, notices) =
         train_with_notices(TrainConfig { gp, ..pod_gp() }, &study(random(5, 2, 1), POINTS, wave));

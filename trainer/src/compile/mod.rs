@@ -34,7 +34,7 @@ use self::{
 };
 use crate::{
     Blob, TrainError,
-    fit::{Decoder, Fitted, advice, draw, network},
+    fit::{Decoder, Fitted, advice, draw},
 };
 
 /// What a blob holds and how large it may be.
@@ -62,10 +62,7 @@ pub fn compile(fitted: &Fitted, config: BlobConfig, seed: u64) -> Result<Blob, T
     let mut market = Market::new(start, |price| compiler.trial(price));
     fitted.prepared.progress.step("Compressing", 0);
     let Some(budget) = config.flash else {
-        // An error known from a few held-out runs can be twice the true one, against which the
-        // same deviation adds four times the share.
-        let added = if fitted.family == network::FAMILY { ADDED_ERROR / 4.0 } else { ADDED_ERROR };
-        let chosen = market.smallest_within(1.0 + added, 1.0 + 0.5 * added)?;
+        let chosen = market.smallest_within(1.0 + ADDED_ERROR, 1.0 + 0.5 * ADDED_ERROR)?;
         return compiler.build(chosen.price);
     };
 

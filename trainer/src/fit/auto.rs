@@ -88,9 +88,18 @@ pub fn fit(
             .push(Standing { nrmse: LEARNING_LOSS * error(&share), ..standing(BLEND, &predicted) });
     }
 
+    // The processes know their error from every run, and the network from these alone. So it has
+    // to win by about two standard errors.
+    let clear = ranking[0].nrmse * (-2.0 / (holdout.held.len() as f64).sqrt()).exp();
     ranking.sort_by(|a, b| a.nrmse.total_cmp(&b.nrmse));
     let fitted = match ranking[0].family {
         GP => fit_gp()?,
+        family if ranking[0].nrmse > clear => {
+            prepared
+                .progress
+                .notice(format_args!("{family} leads by too little to be sure of; using pod-gp"));
+            fit_gp()?
+        }
         BLEND => {
             let gp = Rehearsal::new(prepared, &holdout.block, &(0..runs).collect::<Vec<_>>(), gp)?;
             candidate.finish(Some(Partner { gp, share, predicted }))?

@@ -84,6 +84,9 @@ pub struct HeldOut {
     pub latents: DMatrix<f64>,
 }
 
+/// Compression is held to this error at most, so that even a poor model keeps to its runs.
+const LARGEST_ERROR: f64 = 0.1;
+
 /// The most held-out runs that are decoded for each point.
 const MOST_PROBES: usize = 400;
 const PROBE_VALUES: usize = 1 << 26;
@@ -197,12 +200,13 @@ impl Fitted {
                 (root_mean_squares(&residuals), residuals, runs, truth.points)
             };
             let plain = test(held_out);
-            let errors = plain.0.clone();
+            let mut errors = plain.0.clone();
             let (mut expected, residuals, probes, points) = across_gaps.map_or(plain, test);
             expected
                 .iter_mut()
                 .zip(&errors)
                 .for_each(|(expected, &error)| *expected = expected.max(region.flattery * error));
+            errors.iter_mut().for_each(|error| *error = error.min(LARGEST_ERROR));
             Decoder { points, scaling, weights, sensitivities, probes, residuals, expected, errors }
         };
         shares.into_iter().zip(weights).zip(&self.regions).map(decoder).collect()

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::{
     Basis, Fitted, GpConfig, Grouping, HeldOut, Prepared, Rank, Region, Regression, Transform,
     expert::Expert,
-    gp::{Effort, Gp, Kernel},
+    gp::{Effort, FEW_RUNS, Gp, Kernel},
     groups::{refit, regroup, validated_rank},
     partition::Partition,
     pod::Pod,
@@ -58,7 +58,7 @@ pub fn finish(
                 shared = polished;
             }
         }
-        if config.rank == Rank::Validated {
+        if config.rank == Rank::Validated && prepared.unit.nrows() >= FEW_RUNS {
             pod.truncate(validated_rank(pod, &shared));
             (coefficients, shared) = (pod.coefficients(), shared.select(0..pod.energies.len()));
         }

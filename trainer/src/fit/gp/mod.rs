@@ -15,7 +15,7 @@ pub use self::{
     cost::Objective,
     inverted::{Inverted, factorise},
     kernel::{Features, Kernel, Warp},
-    optimise::{Effort, optimise},
+    optimise::{Effort, FEW_RUNS, optimise},
     variants::{SHAPES, Term},
 };
 

@@ -37,6 +37,9 @@ pub(super) fn parameters(kernel: &mut Kernel) -> impl Iterator<Item = (&mut f64,
         .flat_map(|(values, limits)| values.iter_mut().map(move |value| (value, limits)))
 }
 
+/// Fewer runs cannot show noise or fine detail, so a process passes smoothly through them.
+pub const FEW_RUNS: usize = 10;
+
 /// One line search may take several evaluations that gain nothing.
 const PATIENCE: usize = 7;
 
@@ -165,6 +168,11 @@ pub fn optimise(
     let mut resolved: Vec<[f64; 2]> =
         parameters(&mut start.clone()).map(|(_, kind)| kind.bounds).collect();
     limit_to_levels(&mut resolved[1..], start, unit);
+    if unit.nrows() < FEW_RUNS {
+        let spacing = (unit.nrows() as f64).ln() / start.inputs() as f64;
+        resolved[0][1] = 1e-6_f64.ln();
+        resolved[1..=start.inputs()].iter_mut().for_each(|scale| scale[1] = scale[1].min(spacing));
+    }
     for ((value, kind), [low, high]) in parameters(&mut start.clone()).zip(resolved) {
         variables.push(value.clamp(low, high) / kind.step);
         bounds[0].push(low / kind.step);
