@@ -10,6 +10,7 @@ use super::{
     builder::Builder,
     draw::{Design, Draw},
     features::{Centres, Features, Series, Union},
+    price::Price,
     program::Draft,
     target::{Target, Teacher, Unseen},
     tree::Points,
@@ -196,7 +197,7 @@ impl<'f> ErrorBars<'f> {
             .then(|| Unseen { multiplicity, importance: 1.0 / MOST_PLANNED as f64 });
         let targets = [self.target(self.points(&sample), unseen, seed)];
         let build = |bytes: usize| {
-            let price = ALLOWANCE / bytes as f64;
+            let price = Price::new(ALLOWANCE / bytes as f64, None);
             let draft = Draft::new(builder.clone(), &targets, &self.fitted.prepared.domain, price);
             let rows = match unseen {
                 None => draft.sample_rows(|index| index).0,

@@ -6,6 +6,7 @@ use nirom_shared::layer::Activation;
 use super::{
     layer::Encoded,
     precision::{COLUMN_COST, Precision, Problem, Scaling, Signal, Width},
+    price::{Cost, Price},
     select::{Regressors, Selection},
 };
 
@@ -26,8 +27,8 @@ pub struct Mixer<'t> {
     /// Of each coordinate.
     pub energies: &'t [f64],
     /// What a mix pays for a feature, which others may read too.
-    pub feature_cost: f64,
-    pub price: f64,
+    pub feature_cost: Cost,
+    pub price: Price,
 }
 
 impl Mixer<'_> {

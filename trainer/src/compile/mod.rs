@@ -12,6 +12,7 @@ mod exact_variance;
 mod features;
 mod field;
 mod layer;
+mod market;
 mod mix;
 mod plan;
 mod precision;
@@ -28,7 +29,8 @@ use self::{
     describe::Describer,
     error_bars::{ErrorBars, Level},
     field::{ADDED_ERROR, Weighing},
-    price::Market,
+    market::Market,
+    price::Price,
     program::{Draft, TileRows},
     target::Target,
 };
@@ -122,6 +124,8 @@ impl<'f> Compiler<'f> {
 
     fn draft(&self, price: f64) -> Draft<'_> {
         let domain = &self.fitted.prepared.domain;
+        let points = self.fitted.membership.len() as f64;
+        let price = Price::new(price, self.config.flash.map(|budget| budget as f64 / points));
         Draft::new(Builder::new(domain.ranges.len()), &self.targets, domain, price)
     }
 

@@ -6,6 +6,7 @@ use super::{
     builder::{Builder, ONE},
     mix::Mix,
     precision::Width,
+    price::{Price, cost},
     target::Target,
     tiles::{Branch, Planner, Tile},
     tree::Points,
@@ -22,13 +23,13 @@ pub struct Plan<'t> {
     /// to let the tiles read them in place of the features.
     shared: Option<(Vec<usize>, Mix)>,
     root: Branch<'t>,
-    price: f64,
+    price: Price,
     total: f64,
 }
 
 impl<'t> Plan<'t> {
     /// Minimises `distortion + price · cost`.
-    pub fn new(target: &'t Target, price: f64) -> Self {
+    pub fn new(target: &'t Target, price: Price) -> Self {
         let root = &target.root;
         let planners = Planner::all(target, price);
         let whole = planners.map(|planner| (planner, planner.tile(root)));
@@ -58,7 +59,7 @@ impl<'t> Plan<'t> {
     }
 
     /// One tile for the points that the sample did not foresee, unless it held them all.
-    pub fn for_strangers(target: &'t Target, price: f64) -> Option<Self> {
+    pub fn for_strangers(target: &'t Target, price: Price) -> Option<Self> {
         let node = target.strangers.as_ref()?;
         let plan = |planner: Planner<'t>| {
             let (total, tile) = planner.tile(node);
@@ -107,8 +108,8 @@ impl<'t> Plan<'t> {
     /// Shares whitened points between the tiles, in the order of [`Self::tiles`]. Those that their
     /// tile's coordinates would miss by far more than a full row costs are set apart.
     pub fn distribute(&self, points: Points) -> (Vec<Points>, Points) {
-        let full_row = 8.0 + points.weights.ncols() as f64 * Width::Wide.cost();
-        let limit = 10.0 * self.price * self.target.multiplicity * full_row;
+        let full_row = cost(8.0, 0.0) + points.weights.ncols() as f64 * Width::Wide.cost();
+        let limit = 10.0 * self.target.multiplicity * (self.price * full_row);
         let (mut shares, mut strangers) = (Vec::new(), Vec::new());
         let mut pending = vec![(&self.root, points.clone())];
         while let Some((branch, points)) = pending.pop() {

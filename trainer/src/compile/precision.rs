@@ -1,22 +1,13 @@
 //! Choosing how many bits each column of a layer gets.
-//!
-//! Every choice in the compiler minimises `distortion + price · cost`. Distortion is the NRMSE
-//! that the choice adds, and cost is bytes plus a little for each instruction.
 
 use nalgebra::DMatrix;
 use nirom_shared::layer::FixedScale;
 
-/// Bytes that one Cortex-M4 instruction per prediction is worth.
-const BYTES_PER_INSTRUCTION: f64 = 0.3;
-
-/// A cost from bytes and Cortex-M4 instructions.
-pub const fn cost(bytes: f64, instructions: f64) -> f64 {
-    bytes + BYTES_PER_INSTRUCTION * instructions
-}
+use super::price::{Cost, Price, cost};
 
 /// Reading one column from its register.
-pub const COLUMN_COST: f64 = cost(4.0, 12.0);
-const LAYER_COST: f64 = cost(16.0, 280.0);
+pub const COLUMN_COST: Cost = cost(4.0, 12.0);
+const LAYER_COST: Cost = cost(16.0, 280.0);
 
 /// The largest rounded column value.
 const COLUMN_LIMIT: f64 = i16::MAX as f64;
@@ -30,7 +21,7 @@ pub enum Width {
 }
 
 impl Width {
-    pub fn cost(self) -> f64 {
+    pub fn cost(self) -> Cost {
         match self {
             Self::Float => cost(4.0, 2.2),
             Self::Wide => cost(2.0, 0.85),
@@ -108,7 +99,7 @@ pub struct Problem<'a> {
     /// How many stored rows each of these stands for.
     pub multiplicity: f64,
     /// What else dropping a column saves; `None` if the columns are correlated and must stay.
-    pub drop_saves: Option<f64>,
+    pub drop_saves: Option<Cost>,
 }
 
 impl Problem<'_> {
@@ -134,7 +125,7 @@ pub struct Precision {
     pub columns: Vec<Column>,
     pub scaling: Scaling,
     pub distortion: f64,
-    pub cost: f64,
+    pub cost: Cost,
 }
 
 impl Precision {
@@ -143,11 +134,11 @@ impl Precision {
         let signal = Signal::ONE;
         let column = |j| Column { source: Some(j), width: Width::Float, gain: 1.0, signal };
         let columns = (0..columns).map(column).collect();
-        Self { columns, scaling: Scaling::Own, distortion: 0.0, cost: 0.0 }
+        Self { columns, scaling: Scaling::Own, distortion: 0.0, cost: Cost::zeros() }
     }
 
-    /// The cheapest way to store a matrix, at `price` distortion for a byte.
-    pub fn choose(problem: &Problem, price: f64) -> Self {
+    /// The cheapest way to store a matrix, at this `price`.
+    pub fn choose(problem: &Problem, price: Price) -> Self {
         let Problem { weights, signals, importance, scaling, .. } = *problem;
         let rows = problem.stored_rows();
         // Σᵢ ρᵢ Aᵢⱼ², and the distortion of dropping the column.
@@ -161,7 +152,7 @@ impl Precision {
         let widths = order.iter().map_while(|&j| {
             let allowed = &[Width::Float, Width::Wide, Width::Narrow]
                 [usize::from(scaling == Scaling::Fixed)..];
-            let total = |width: &Width| energy(j) * width.loss() + price * rows * width.cost();
+            let total = |width: &Width| energy(j) * width.loss() + price * (rows * width.cost());
             let best = *allowed.iter().min_by(|a, b| total(a).total_cmp(&total(b)))?;
             let saved = problem.drop_saves.map(|more| total(&best) + price * (COLUMN_COST + more));
             saved.is_none_or(|saved| saved < energy(j)).then_some(best)
@@ -182,7 +173,7 @@ impl Precision {
         best
     }
 
-    pub fn total(&self, price: f64) -> f64 {
+    pub fn total(&self, price: Price) -> f64 {
         self.distortion + price * self.cost
     }
 
@@ -209,7 +200,7 @@ impl Precision {
         };
         let total = LAYER_COST
             + COLUMN_COST * widths.len() as f64
-            + rows * (row_cost + widths.iter().map(|width| width.cost()).sum::<f64>());
+            + rows * (row_cost + widths.iter().map(|width| width.cost()).sum::<Cost>());
         let distortion = order.iter().skip(widths.len()).map(|&j| energy(j)).sum();
         let mut precision = Self { columns, scaling, distortion, cost: total };
         precision.set_gains(problem, powers);

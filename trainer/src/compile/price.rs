@@ -1,93 +1,39 @@
-//! Searching for the price of a byte at which a model is small enough and accurate enough.
+//! What bytes and instructions are worth.
+//!
+//! Every choice in the compiler minimises `distortion + price · cost`, where distortion is the
+//! share that the choice adds to the error.
 
-use crate::TrainError;
+use std::ops::Mul;
 
-/// A model at one price.
+use nalgebra::Vector2;
+
+/// Bytes, and Cortex-M4 instructions for each prediction.
+pub type Cost = Vector2<f64>;
+
+pub const fn cost(bytes: f64, instructions: f64) -> Cost {
+    Vector2::new(bytes, instructions)
+}
+
+/// The distortion that is worth a byte, and an instruction.
 #[derive(Clone, Copy, Debug)]
-pub struct Outcome {
-    pub price: f64,
-    pub bytes: usize,
-    pub error: f64,
+pub struct Price {
+    pub byte: f64,
+    instruction: f64,
 }
 
-/// Builds models at any price, and remembers them. Dearer bytes give smaller, worse models.
-pub struct Market<F> {
-    build: F,
-    start: f64,
-    seen: Vec<Outcome>,
+impl Price {
+    /// An instruction is worth 0.3 bytes. A budget of few bytes for each point means a small and
+    /// slow core, so there it is worth up to a whole one.
+    pub fn new(byte: f64, budget_per_point: Option<f64>) -> Self {
+        let bytes = budget_per_point.map_or(0.0, |budget| 16.0 / budget).clamp(0.3, 1.0);
+        Self { byte, instruction: byte * bytes }
+    }
 }
 
-/// The search steps by this factor, at most this often each way, and then bisects.
-const STRIDE: f64 = 4.0;
-const STRIDES: usize = 24;
+impl Mul<Cost> for Price {
+    type Output = f64;
 
-impl<F: FnMut(f64) -> Result<(usize, f64), TrainError>> Market<F> {
-    /// `build` returns bytes and error.
-    pub fn new(start: f64, build: F) -> Self {
-        Self { build, start, seen: Vec::new() }
-    }
-
-    fn at(&mut self, price: f64) -> Result<Outcome, TrainError> {
-        if let Some(known) = self.seen.iter().find(|known| known.price == price) {
-            return Ok(*known);
-        }
-        let (bytes, error) = (self.build)(price)?;
-        self.seen.push(Outcome { price, bytes, error });
-        Ok(Outcome { price, bytes, error })
-    }
-
-    /// Explores around the price above which `too_dear` holds.
-    fn explore(
-        &mut self,
-        bisections: usize,
-        too_dear: impl Fn(&Outcome) -> bool,
-    ) -> Result<(), TrainError> {
-        let mut near = self.at(self.start)?;
-        let side = too_dear(&near);
-        let mut stuck = 0;
-        for _ in 0..STRIDES {
-            let mut far = self.at(if side { near.price / STRIDE } else { near.price * STRIDE })?;
-            if too_dear(&far) != side {
-                for _ in 0..bisections {
-                    let middle = self.at((near.price * far.price).sqrt())?;
-                    *(if too_dear(&middle) == side { &mut near } else { &mut far }) = middle;
-                }
-                break;
-            }
-            // At either end, the price stops making a difference.
-            let same = if side { far.error > 0.9995 * near.error } else { far.bytes == near.bytes };
-            stuck = if same { stuck + 1 } else { 0 };
-            if stuck == 4 {
-                break;
-            }
-            near = far;
-        }
-        Ok(())
-    }
-
-    /// The smallest model whose error is at most `limit`. If there is none, the smallest that is
-    /// within `slack` times the least error.
-    pub fn smallest_within(&mut self, limit: f64, slack: f64) -> Result<Outcome, TrainError> {
-        self.explore(4, |model| model.error > limit)?;
-        let least = self.seen.iter().map(|model| model.error).fold(f64::INFINITY, f64::min);
-        let limit = if least <= limit { limit } else { slack * least };
-        self.explore(4, |model| model.error > limit)?;
-        let good = self.seen.iter().filter(|model| model.error <= limit && model.error.is_finite());
-        let smallest = good.min_by_key(|model| model.bytes).copied();
-        smallest.ok_or_else(|| TrainError::Compile("no form of it stays finite in f32".into()))
-    }
-
-    /// The most accurate model of at most `bytes`. No bytes are spent to get below `enough`.
-    pub fn best_within(
-        &mut self,
-        bytes: usize,
-        enough: f64,
-    ) -> Result<Option<Outcome>, TrainError> {
-        self.explore(6, |model| model.bytes <= bytes && model.error > enough)?;
-        let fitting = self.seen.iter().filter(|model| model.bytes <= bytes);
-        let order = |a: &&Outcome, b: &&Outcome| {
-            a.error.max(enough).total_cmp(&b.error.max(enough)).then(a.bytes.cmp(&b.bytes))
-        };
-        Ok(fitting.min_by(order).copied())
+    fn mul(self, cost: Cost) -> f64 {
+        self.byte * cost[0] + self.instruction * cost[1]
     }
 }

@@ -11,6 +11,7 @@ use super::{
     layer::{Encoded, Rows},
     plan::Plan,
     precision::{Precision, Scaling},
+    price::Price,
     target::Target,
     tiles::Tile,
     tree::Points,
@@ -38,7 +39,7 @@ impl TileRows {
 
 impl<'t> Draft<'t> {
     /// Plans the regions at `price`, and adds their stages to `builder`.
-    pub fn new(mut builder: Builder, targets: &'t [Target], domain: &Domain, price: f64) -> Self {
+    pub fn new(mut builder: Builder, targets: &'t [Target], domain: &Domain, price: Price) -> Self {
         let mut plans: Vec<Plan> =
             targets.par_iter().map(|target| Plan::new(target, price)).collect();
         plans.extend(targets.iter().filter_map(|target| Plan::for_strangers(target, price)));

@@ -8,14 +8,15 @@ use super::{
     builder::ONE,
     layer::{Encoded, Rows},
     mix::{Mix, Mixer},
-    precision::{Precision, Problem, Scaling, Signal, Width, cost},
+    precision::{Precision, Problem, Scaling, Signal, Width},
+    price::{Cost, Price, cost},
     target::Target,
     tree::{Halves, Node, Points},
 };
 use crate::fit::Transform;
 
 /// A tile's own set-up is paid again for each chunk, and slows the search for every chosen point.
-const TILE_COST: f64 = cost(16.0, 2400.0);
+const TILE_COST: Cost = cost(16.0, 2400.0);
 /// A tile that stands for unseen points needs this many sampled ones, or its basis fits those alone.
 const FEWEST_SAMPLED: usize = 200;
 
@@ -38,8 +39,8 @@ pub struct Planner<'t> {
     pub target: &'t Target,
     /// Which of the target's regressors the tiles read, and what a tile pays for one.
     pub choice: usize,
-    pub feature_cost: f64,
-    pub price: f64,
+    pub feature_cost: Cost,
+    pub price: Price,
 }
 
 impl<'t> Branch<'t> {
@@ -53,7 +54,7 @@ impl<'t> Branch<'t> {
 
 impl<'t> Planner<'t> {
     /// One for each set of features.
-    pub fn all(target: &'t Target, price: f64) -> impl Iterator<Item = Self> {
+    pub fn all(target: &'t Target, price: Price) -> impl Iterator<Item = Self> {
         let sets = target.features.iter().enumerate();
         sets.map(move |(choice, set)| Self {
             target,
@@ -112,7 +113,7 @@ impl<'t> Planner<'t> {
         let (Self { target, price, .. }, mixer) = (*self, self.mixer(node));
         let first = |count: usize| (0..count).collect::<Vec<_>>();
         let rows = target.multiplicity * node.points.indices.len() as f64;
-        let most = node.energies.partition_point(|&energy| energy > price * rows);
+        let most = node.energies.partition_point(|&energy| energy > price.byte * rows);
         let likely_terms = mixer.terms(&first(most), Width::Narrow).0;
         let coordinate_cost = cost(8.0, 25.0) + likely_terms as f64 * Width::Narrow.cost();
         let (decode_total, decode, activation) = self.decode(node, most + 2, coordinate_cost);
@@ -130,7 +131,7 @@ impl<'t> Planner<'t> {
         &self,
         node: &Node,
         most: usize,
-        coordinate_cost: f64,
+        coordinate_cost: Cost,
     ) -> (f64, Precision, Activation) {
         let Self { target, price, .. } = *self;
         let rank = most.min(node.energies.len());
@@ -158,7 +159,7 @@ impl<'t> Planner<'t> {
             let precision = Precision::choose(&problem, price);
             let mut total = precision.total(price) + node.energies[rank..].iter().sum::<f64>();
             match activation {
-                Activation::Exp2 => total += price * rows * cost(0.0, 30.0),
+                Activation::Exp2 => total += price * (rows * cost(0.0, 30.0)),
                 Activation::FixedExp2 => {
                     // The integer exponent wraps, so it must stay well inside its range.
                     let reach = |row: usize| {

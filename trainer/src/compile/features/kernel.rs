@@ -17,7 +17,8 @@ use crate::{
     compile::{
         builder::{Builder, ONE},
         layer::Encoded,
-        precision::{Precision, cost},
+        precision::Precision,
+        price::{Cost, Price, cost},
     },
     fit::{
         Domain,
@@ -108,12 +109,12 @@ impl Features for Centres {
         DMatrix::from_vec(unit.nrows(), self.count(), values)
     }
 
-    fn unit_cost(&self) -> f64 {
+    fn unit_cost(&self) -> Cost {
         let width = (self.centres.g.ncols() + self.factors()) as f64;
         cost(4.0 * width, 4.0 * width + 30.0)
     }
 
-    fn emit(&self, builder: &mut Builder, domain: &Domain, used: &[bool], _: f64) -> Vec<u16> {
+    fn emit(&self, builder: &mut Builder, domain: &Domain, used: &[bool], _: Price) -> Vec<u16> {
         let mut registers = vec![ONE; used.len()];
         if !used.contains(&true) {
             return registers;

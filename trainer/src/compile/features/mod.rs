@@ -9,7 +9,10 @@ use nalgebra::DMatrix;
 use nirom_shared::Warp;
 
 pub use self::{kernel::Centres, network::Hidden, series::Series};
-use super::builder::{Builder, input_register};
+use super::{
+    builder::{Builder, input_register},
+    price::{Cost, Price},
+};
 use crate::fit::{Domain, gp};
 
 /// A set of features that stages can compute.
@@ -18,16 +21,17 @@ pub trait Features: Send + Sync {
     fn values(&self, unit: &DMatrix<f64>) -> DMatrix<f64>;
 
     /// The cost of computing one more of them.
-    fn unit_cost(&self) -> f64;
+    fn unit_cost(&self) -> Cost;
 
     /// The cost of what they all need.
-    fn shared_cost(&self) -> f64 {
-        0.0
+    fn shared_cost(&self) -> Cost {
+        Cost::zeros()
     }
 
-    /// Adds the stages for the `used` features, at `price` distortion for a byte. Returns a
+    /// Adds the stages for the `used` features, at this `price`. Returns a
     /// register for every feature; those of unused ones mean nothing.
-    fn emit(&self, builder: &mut Builder, domain: &Domain, used: &[bool], price: f64) -> Vec<u16>;
+    fn emit(&self, builder: &mut Builder, domain: &Domain, used: &[bool], price: Price)
+    -> Vec<u16>;
 }
 
 /// Several sets, one after another, each with its number of features.
@@ -40,8 +44,8 @@ impl Features for Union {
         DMatrix::from_vec(unit.nrows(), count, parts.collect::<Vec<_>>().concat())
     }
 
-    fn unit_cost(&self) -> f64 {
-        self.0.iter().map(|(_, part)| part.unit_cost()).fold(0.0, f64::max)
+    fn unit_cost(&self) -> Cost {
+        self.0.iter().map(|(_, part)| part.unit_cost()).fold(Cost::zeros(), |a, b| a.sup(&b))
     }
 
     fn emit(
@@ -49,7 +53,7 @@ impl Features for Union {
         builder: &mut Builder,
         domain: &Domain,
         mut used: &[bool],
-        price: f64,
+        price: Price,
     ) -> Vec<u16> {
         let emit = |(count, part): &(usize, Box<dyn Features>)| {
             let own = used.split_off(..*count).expect("a flag for each feature");

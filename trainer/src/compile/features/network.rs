@@ -12,7 +12,8 @@ use crate::{
         builder::{Builder, ONE},
         draw::Design,
         layer::Encoded,
-        precision::{Precision, Problem, Scaling, Signal, Width, cost},
+        precision::{Precision, Problem, Scaling, Signal, Width},
+        price::{Cost, Price, cost},
     },
     fit::{
         Domain,
@@ -27,7 +28,7 @@ use crate::{
 };
 
 /// A unit's scale and offset, and its SiLU.
-const UNIT_COST: f64 = cost(8.0, 45.0);
+const UNIT_COST: Cost = cost(8.0, 45.0);
 
 /// The hidden layers of a network, with what errors in them cost.
 pub struct Hidden {
@@ -68,7 +69,7 @@ impl Hidden {
 
     /// For each layer's inputs and then the last one's outputs, the units worth computing.
     /// Weight decay leaves many that are all but constant.
-    fn kept(&self, used: &[bool], price: f64) -> Vec<Vec<usize>> {
+    fn kept(&self, used: &[bool], price: Price) -> Vec<Vec<usize>> {
         let mut kept = vec![(0..used.len()).filter(|&unit| used[unit]).collect::<Vec<_>>()];
         for (index, layer) in self.network.hidden().iter().enumerate().rev() {
             let (rows, signals, importance) =
@@ -100,19 +101,25 @@ impl Features for Hidden {
         self.network.features(unit)
     }
 
-    fn unit_cost(&self) -> f64 {
+    fn unit_cost(&self) -> Cost {
         let inputs = self.signals.last().map_or(0, Vec::len);
         UNIT_COST + inputs as f64 * Width::Wide.cost()
     }
 
-    fn shared_cost(&self) -> f64 {
+    fn shared_cost(&self) -> Cost {
         let layer_cost = |layer: &Layer| {
             layer.outputs() as f64 * (UNIT_COST + layer.inputs() as f64 * Width::Wide.cost())
         };
         self.network.hidden().iter().rev().skip(1).map(layer_cost).sum()
     }
 
-    fn emit(&self, builder: &mut Builder, domain: &Domain, used: &[bool], price: f64) -> Vec<u16> {
+    fn emit(
+        &self,
+        builder: &mut Builder,
+        domain: &Domain,
+        used: &[bool],
+        price: Price,
+    ) -> Vec<u16> {
         let kept = self.kept(used, price);
         let warp =
             |&j: &usize| warp_record(domain, j, Warp::new(self.network.warps[j]), [2.0, -1.0], 1);
@@ -188,7 +195,7 @@ mod tests {
 
         let domain = Domain { ranges: vec![[0.0, 1.0], [-4.0, 4.0]], active: vec![0, 1] };
         let mut builder = Builder::new(2);
-        let registers = hidden.emit(&mut builder, &domain, &[true; UNITS], price);
+        let registers = hidden.emit(&mut builder, &domain, &[true; UNITS], Price::new(price, None));
         let (identity, copy) = (DMatrix::identity(UNITS, UNITS), Activation::Identity);
         let tile =
             Encoded::dense(&Precision::float(UNITS), &registers, copy, &identity, &[0.0; UNITS]);

@@ -11,7 +11,7 @@ use crate::{
     compile::{
         builder::{Builder, ONE},
         draw::Design,
-        precision::cost,
+        price::{Cost, Price, cost},
     },
     fit::{
         Domain,
@@ -181,11 +181,11 @@ impl Features for Series {
         Table::new(self, unit).values(self.terms.iter())
     }
 
-    fn unit_cost(&self) -> f64 {
+    fn unit_cost(&self) -> Cost {
         cost(4.0, 13.0)
     }
 
-    fn emit(&self, builder: &mut Builder, domain: &Domain, used: &[bool], _: f64) -> Vec<u16> {
+    fn emit(&self, builder: &mut Builder, domain: &Domain, used: &[bool], _: Price) -> Vec<u16> {
         let wanted =
             || self.terms.iter().zip(used).filter(|(_, used)| **used).map(|(term, _)| term);
         let mut registers: BTreeMap<Term, u16> = BTreeMap::new();
