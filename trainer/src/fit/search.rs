@@ -70,14 +70,14 @@ pub fn search(
     };
     progress.step("Choosing kernels and regions", 0);
     let mut pool = search.transforms();
-    search.prune(&mut pool, most_regions);
+    search.prune(&mut pool, most_regions, search.margin);
     let (regions, whole) = (members(&pool), total(&pool));
     for (scored, members) in pool.iter_mut().zip(regions) {
         if search.matters(scored.error(&members), whole) {
             search.refine(scored, &members);
         }
     }
-    search.prune(&mut pool, most_regions);
+    search.prune(&mut pool, most_regions, search.margin);
     let pool = search.grow(pool, most_regions);
     pool.into_iter().map(|scored| scored.expert).collect()
 }
@@ -199,16 +199,16 @@ impl Search<'_> {
     /// Splits the region with most error for as long as that pays.
     fn grow(&self, mut pool: Vec<Scored>, most: usize) -> Vec<Scored> {
         for _ in 0..most {
-            let regions = pool.iter().zip(members(&pool));
-            let worst = regions.max_by(|a, b| a.0.error(&a.1).total_cmp(&b.0.error(&b.1)));
-            let Some((parent, members)) =
-                worst.filter(|(_, members)| members.len() > 1 && pool.len() < most)
-            else {
+            let (worst, members) = worst_region(&pool);
+            if members.len() < 2 || pool.len() >= most {
                 break;
-            };
+            }
+            let parent = &pool[worst];
+            // A region brings a kernel's parameters, and each point then picks its luckier kernel.
+            let luck = 0.5 * parent.expert.kernel.parameters() as f64 / self.unit.nrows() as f64;
             let mut larger = [pool.clone(), self.split(parent, members)].concat();
-            self.prune(&mut larger, most);
-            if total(&larger) > (1.0 - self.margin) * total(&pool) {
+            self.prune(&mut larger, most, self.margin + luck);
+            if total(&larger) > (-self.margin - luck).exp() * total(&pool) {
                 break;
             }
             pool = larger;
@@ -235,14 +235,14 @@ impl Search<'_> {
         [easy, hard].par_iter().map(refit).collect()
     }
 
-    /// Drops the experts that are least missed, down to `most` and while the loss is small.
-    fn prune(&self, pool: &mut Vec<Scored>, most: usize) {
+    /// Drops the experts that are least missed, down to `most` and while the loss is under `margin`.
+    fn prune(&self, pool: &mut Vec<Scored>, most: usize, margin: f64) {
         while pool.len() > 1 {
             let without =
                 |dropped: usize| total(pool[..dropped].iter().chain(&pool[dropped + 1..]));
             let losses = (0..pool.len()).rev().map(|dropped| (without(dropped), dropped));
             let (loss, dropped) = losses.min_by(|a, b| a.0.total_cmp(&b.0)).expect("two experts");
-            if pool.len() <= most && loss > (1.0 + self.margin) * total(&*pool) {
+            if pool.len() <= most && loss > (1.0 + margin) * total(&*pool) {
                 return;
             }
             pool.remove(dropped);
@@ -258,6 +258,13 @@ fn total<'a>(pool: impl IntoIterator<Item = &'a Scored>) -> f64 {
         best.iter_mut().zip(&scored.errors).for_each(|(best, error)| *best = best.min(*error));
     }
     best.iter().sum()
+}
+
+/// The expert whose points hold most of the error, and those points.
+fn worst_region(pool: &[Scored]) -> (usize, Vec<usize>) {
+    let regions = members(pool).into_iter().enumerate();
+    let worst = regions.max_by(|a, b| pool[a.0].error(&a.1).total_cmp(&pool[b.0].error(&b.1)));
+    worst.expect("a pool has an expert")
 }
 
 /// The points that each expert predicts best.
