@@ -171,8 +171,8 @@ impl Builder {
         let too_large = || TrainError::Compile("it exceeds 4 GiB; set --flash lower".into());
         let mut words = header.words().ok_or_else(too_large)?.to_vec();
         words.extend(payload.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)));
-        words.reserve_exact(self.arena.len() + 1);
-        words.extend(self.arena);
+        self.arena.splice(..0, words);
+        let mut words = self.arena;
         words.push(checksum(bytemuck::cast_slice(&words)));
         Ok(Blob::from_words(words))
     }

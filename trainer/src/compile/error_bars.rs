@@ -23,7 +23,7 @@ use crate::fit::{
 };
 
 /// The most points that the tiles are planned on.
-const MOST_PLANNED: usize = 1 << 17;
+const MOST_PLANNED: usize = 1 << 15;
 
 /// The most runs that shape the spread.
 const MOST_RUNS: usize = 400;
@@ -35,7 +35,7 @@ const ALLOWANCE: f64 = 0.02;
 const FLOOR: f64 = 0.3;
 
 /// A point, and its standard deviation where the spread is 1.
-pub type Level = (u32, f64);
+pub type Level = (u32, f32);
 
 /// A region's relative deviation: near 1 at a typical new run.
 struct Spread {
@@ -184,8 +184,8 @@ impl<'f> ErrorBars<'f> {
     /// It is lean, with no dips at the runs, if the full one would take over a quarter of `flash`.
     pub fn program(
         &self,
-        builder: &Builder,
-        levels: &[Level],
+        builder: Builder,
+        levels: Vec<Level>,
         zeros: &[(u32, f32)],
         flash: Option<usize>,
         seed: u64,
@@ -196,9 +196,9 @@ impl<'f> ErrorBars<'f> {
         let unseen = (multiplicity > 1.0)
             .then(|| Unseen { multiplicity, importance: 1.0 / MOST_PLANNED as f64 });
         let targets = [self.target(self.points(&sample), unseen, seed)];
-        let build = |bytes: usize| {
+        let build = |builder: Builder, bytes: usize| {
             let price = Price::new(ALLOWANCE / bytes as f64, None);
-            let draft = Draft::new(builder.clone(), &targets, &self.fitted.prepared.domain, price);
+            let draft = Draft::new(builder, &targets, &self.fitted.prepared.domain, price);
             let rows = match unseen {
                 None => draft.sample_rows(|index| index).0,
                 // In pieces, as encoding holds several copies of its points.
@@ -212,12 +212,13 @@ impl<'f> ErrorBars<'f> {
             };
             draft.finish(Some(rows), zeros)
         };
-        let full = build(2500 + levels.len() / 2)?;
-        match flash {
-            Some(flash) if 4 * (full.bytes() - builder.bytes()) > flash => {
-                build(100 + levels.len() / 8)
-            }
-            _ => Ok(full),
+        let (before, bytes) = (builder.bytes(), 2500 + levels.len() / 2);
+        let Some(flash) = flash else { return build(builder, bytes) };
+        let full = build(builder.clone(), bytes)?;
+        if 4 * (full.bytes() - before) > flash {
+            build(builder, 100 + levels.len() / 8)
+        } else {
+            Ok(full)
         }
     }
 
@@ -227,7 +228,10 @@ impl<'f> ErrorBars<'f> {
         let sampled = levels.len().min(MOST_PLANNED);
         Points {
             indices: levels.iter().map(|(index, _)| *index).collect(),
-            offsets: levels.iter().map(|(_, level)| level.max(1e-37).log2()).collect(),
+            offsets: levels
+                .iter()
+                .map(|&(_, level)| f64::from(level).clamp(1e-37, 1e37).log2())
+                .collect(),
             weights: DMatrix::from_fn(levels.len(), self.spreads.len(), |row, k| {
                 f64::from(region(row) == k)
             }),

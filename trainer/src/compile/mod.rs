@@ -136,7 +136,7 @@ impl<'f> Compiler<'f> {
             return Ok((0, Measured { nrmse: 0.0, relative: 0.0, deviations: Vec::new() }));
         }
         let (rows, unseen) = draft.sample_rows(|index| self.check.place(index).unwrap_or(0) as u32);
-        let blob = draft.finish(Some(rows), &[])?.seal(&self.describer.trial(points))?;
+        let blob = draft.trial(rows)?.seal(&self.describer.trial(points))?;
         Ok((blob.bytes().len() + unseen, self.check.measure(&blob, &self.weighing)?))
     }
 
@@ -159,7 +159,7 @@ impl<'f> Compiler<'f> {
 
         constants.iter_mut().for_each(|(_, value)| *value = 0.0);
         if let Some(bars) = &self.bars {
-            builder = bars.program(&builder, &levels, &constants, self.config.flash, self.seed)?;
+            builder = bars.program(builder, levels, &constants, self.config.flash, self.seed)?;
         } else if self.config.std_dev {
             builder = exact_variance::program(builder, self.fitted, &constants)?;
         }
@@ -219,7 +219,8 @@ impl<'f> Compiler<'f> {
                     Some(place) => measured.deviations[place],
                     None => (squares * of_part(point) * self.weighing.floored(point, error)).sqrt(),
                 };
-                levels.push((point.index, bars.widened(region, level, deviation) * point.unit()));
+                let level = bars.widened(region, level, deviation) * point.unit();
+                levels.push((point.index, level as f32));
             }
         }
         levels.sort_unstable_by_key(|(index, _)| *index);

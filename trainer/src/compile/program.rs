@@ -80,13 +80,27 @@ impl<'t> Draft<'t> {
         TileRows(tiles.zip(shares.into_iter().flatten().chain(strangers)).map(encode).collect())
     }
 
+    /// Ends a copy of the program with the tiles' points.
+    pub fn trial(&self, rows: TileRows) -> Result<Builder, TrainError> {
+        self.end(self.builder.clone(), Some(rows), &[])
+    }
+
     /// Ends the program with the tiles' points and the `constants`.
     pub fn finish(
-        &self,
+        mut self,
         rows: Option<TileRows>,
         constants: &[(u32, f32)],
     ) -> Result<Builder, TrainError> {
-        let mut builder = self.builder.clone();
+        let builder = std::mem::take(&mut self.builder);
+        self.end(builder, rows, constants)
+    }
+
+    fn end(
+        &self,
+        mut builder: Builder,
+        rows: Option<TileRows>,
+        constants: &[(u32, f32)],
+    ) -> Result<Builder, TrainError> {
         let tiles = self.plans.iter().flat_map(Plan::tiles).zip(&self.mixes);
         for ((tile, mix), rows) in tiles.zip(rows.into_iter().flat_map(|rows| rows.0)) {
             builder.tile(mix, &rows, tile.activation);
