@@ -6,7 +6,7 @@ use nalgebra::DMatrix;
 
 use crate::{Device, DeviceError, Resident, Update, Work, backend::Solver, kernel::Shape};
 
-/// The system K A = Z, with Kᵢⱼ = shape(|Gᵢ − Gⱼ|) (Hᵢ · Hⱼ) + Tᵢ · Tⱼ + noise × \[i = j\].
+/// The system K A = Z, with Kᵢⱼ = shape(|Gᵢ − Gⱼ|) (Hᵢ · Hⱼ) + noise × \[i = j\].
 /// Each matrix has a row per run.
 #[derive(Clone, Copy, Debug)]
 pub struct GpSystem<'a> {
@@ -14,8 +14,6 @@ pub struct GpSystem<'a> {
     pub inputs: &'a DMatrix<f64>,
     /// H: a column of ones for a stationary kernel.
     pub factors: &'a DMatrix<f64>,
-    /// T: no columns for no trend.
-    pub trend: &'a DMatrix<f64>,
     /// The stationary part.
     pub shape: Shape,
     /// The variance added to the diagonal.
@@ -61,14 +59,10 @@ fn assemble<B: Solver>(backend: &B, system: &GpSystem) -> B::Matrix {
     let (runs, outputs) = system.targets.shape();
     assert_eq!(system.inputs.nrows(), runs);
     let mut table = backend.zeros(runs + outputs, runs);
-    let add_outer_square = |table: &mut B::Matrix, features| {
-        let features = backend.upload(features);
-        let kernel = table.block_mut(0..runs, 0..runs).lower();
-        backend.product(kernel, Update::ADD, features.all(), features.all().t());
-    };
-    add_outer_square(&mut table, system.factors);
+    let factors = backend.upload(system.factors);
+    let kernel = table.block_mut(0..runs, 0..runs).lower();
+    backend.product(kernel, Update::ADD, factors.all(), factors.all().t());
     backend.apply_shape(&mut table, &backend.upload(system.inputs), system.shape, system.noise);
-    add_outer_square(&mut table, system.trend);
     let targets = backend.upload(system.targets);
     backend.copy(table.block_mut(runs..runs + outputs, 0..runs), targets.all().t());
     table
@@ -161,16 +155,14 @@ mod tests {
     #[test]
     fn the_blocked_solution_matches_a_direct_one_on_any_number_of_threads() {
         for (runs, shape) in [(1, Shape::Rbf), (193, Shape::Matern32), (701, Shape::Matern52)] {
-            let (inputs, factors, trend) =
-                (&random(runs, 3, 1), &random(runs, 2, 2), &random(runs, 4, 3));
+            let (inputs, factors) = (&random(runs, 3, 1), &random(runs, 2, 2));
             let targets = &random(runs, 5, 4);
-            let system = GpSystem { inputs, factors, trend, shape, noise: 1e-3, targets };
+            let system = GpSystem { inputs, factors, shape, noise: 1e-3, targets };
             let solve = || Device::cpu().solve_gp(&system).unwrap();
             let solution = on_threads(1, solve);
             assert_eq!(solution, on_threads(3, solve));
 
             let kernel = shape.cross(inputs, inputs).component_mul(&row_gram(factors))
-                + row_gram(trend)
                 + DMatrix::identity(runs, runs) * system.noise;
             let direct = Cholesky::new(kernel).unwrap();
             assert!(

@@ -126,9 +126,9 @@ pub fn gp(
     outputs: usize,
     shape: Shape,
 ) -> Result<Vec<DMatrix<f64>>, DeviceError> {
-    let (inputs, factors, trend) = (&random(runs, 6, 1), &random(runs, 2, 2), &random(runs, 3, 3));
+    let (inputs, factors) = (&random(runs, 6, 1), &random(runs, 2, 2));
     let (noise, targets) = (1e-4 * runs as f64, &random(runs, outputs, 4));
-    match device.solve_gp(&GpSystem { inputs, factors, trend, shape, noise, targets }) {
+    match device.solve_gp(&GpSystem { inputs, factors, shape, noise, targets }) {
         Ok(solution) => Ok(vec![
             solution.weights,
             DMatrix::from_vec(runs, 1, solution.inverse_diagonal),

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     TrainError,
     fit::{
-        Fitted, Regression,
+        Decoder, Fitted, Regression,
         gp::{Gp, factorise},
     },
 };
@@ -25,7 +25,6 @@ pub fn program(
     fitted: &Fitted,
     zeros: &[(u32, f32)],
 ) -> Result<Builder, TrainError> {
-    let survey = &fitted.prepared.survey;
     if let [region] = &fitted.regions[..]
         && let Regression::Gps(gps) = &region.regression
     {
@@ -37,16 +36,17 @@ pub fn program(
         let (registers, variances): (Vec<u16>, Vec<f64>) =
             gps.iter().map(|gp| stage(&mut builder, fitted, gp)).unzip();
         let (precision, mut decode) = (Precision::float(gps.len()), Encoded::empty());
-        for block in 0..survey.stream(1).blocks {
-            let decoder = fitted.decoders(&survey.block(block)?).remove(0);
+        let encode = |decoders: Vec<Decoder>| {
+            let decoder = &decoders[0];
             let points: Vec<u32> = decoder.points.iter().map(|point| point.index).collect();
             let weights = DMatrix::from_fn(points.len(), gps.len(), |point, mode| {
                 decoder.weights[(point, mode)].powi(2) * variances[mode]
             });
             let rows =
                 Rows { points: &points, weights: &weights, offsets: &decoder.scaling.scales };
-            decode.append(Encoded::new(&precision, &registers, Activation::Sqrt, &rows));
-        }
+            Encoded::new(&precision, &registers, Activation::Sqrt, &rows)
+        };
+        fitted.stream_decoders(encode)?.into_iter().for_each(|rows| decode.append(rows));
         builder.tile(&Encoded::empty(), &decode, Activation::Sqrt);
     }
     constant_tiles(&mut builder, zeros);

@@ -56,7 +56,7 @@ impl Default for BlobConfig {
 
 /// Compiles a fitted model.
 pub fn compile(fitted: &Fitted, config: BlobConfig, seed: u64) -> Result<Blob, TrainError> {
-    let compiler = Compiler::new(fitted, config, seed);
+    let compiler = Compiler::new(fitted, config, seed)?;
     let check = &compiler.check;
     let points = check.points.len() as f64
         * compiler.targets.first().map_or(1.0, |target| target.multiplicity);
@@ -103,13 +103,13 @@ struct Compiler<'f> {
 }
 
 impl<'f> Compiler<'f> {
-    fn new(fitted: &'f Fitted, config: BlobConfig, seed: u64) -> Self {
+    fn new(fitted: &'f Fitted, config: BlobConfig, seed: u64) -> Result<Self, TrainError> {
         fitted.prepared.progress.step("Re-expressing for f32", fitted.regions.len());
-        let decoders = fitted.decoders(&fitted.prepared.survey.sample);
+        let decoders = fitted.sample_decoders()?;
         advice::give(fitted, &decoders);
         let weighing = Weighing::new(&decoders, config.flash.is_some());
         let calibrated = config.std_dev && !fitted.exact_variance && !decoders.is_empty();
-        Self {
+        Ok(Self {
             targets: field::targets(fitted, &decoders, &weighing, seed),
             check: Check::new(fitted, &decoders, seed),
             bars: calibrated.then(|| ErrorBars::new(fitted, &decoders, seed)),
@@ -119,7 +119,7 @@ impl<'f> Compiler<'f> {
             seed,
             decoders,
             weighing,
-        }
+        })
     }
 
     fn draft(&self, price: f64) -> Draft<'_> {

@@ -60,9 +60,7 @@ pub struct Target {
     pub regressors: Vec<Regressors>,
     /// How many points each one of the sample stands for.
     pub multiplicity: f64,
-    /// Whether the sample holds every point.
-    pub complete: bool,
-    /// If it does not: made-up points that lean on every latent value as hard as a point can.
+    /// Unless the sample holds every point: made-up points that lean on every latent value as hard as a point can.
     pub strangers: Option<Node>,
     /// A distortion that is too small to matter.
     pub negligible: f64,
@@ -138,7 +136,6 @@ impl Target {
             features,
             regressors,
             multiplicity: unseen.map_or(1.0, |unseen| unseen.multiplicity),
-            complete: unseen.is_none(),
             negligible,
             grain: allowance / sampled.max(1) as f64,
         }

@@ -91,7 +91,7 @@ impl<'t> Planner<'t> {
         let Some(halves) = node.halves(self.target.grain, self.target.negligible) else {
             return whole(tile);
         };
-        if !self.target.complete
+        if self.target.strangers.is_some()
             && halves.nodes.iter().any(|half| half.points.indices.len() < FEWEST_SAMPLED)
         {
             return whole(tile);
@@ -194,7 +194,7 @@ impl<'t> Planner<'t> {
             }
         };
         // A shared scale cannot be set for points that have not been seen.
-        let forms = forms.into_iter().take(if target.complete { 2 } else { 1 });
+        let forms = forms.into_iter().take(if target.strangers.is_none() { 2 } else { 1 });
         forms.map(evaluate).min_by(|a, b| a.0.total_cmp(&b.0)).expect("own scales always work")
     }
 }

@@ -71,6 +71,8 @@ pub struct Halves {
 
 /// The fewest points that are worth a tile.
 const SMALLEST: usize = 12;
+/// The most rounds of expectation-maximisation.
+const ROUNDS: usize = 6;
 
 impl Node {
     /// Coordinates that hold less than `negligible` are left out.
@@ -109,7 +111,7 @@ impl Node {
         order.sort_by(|&a, &b| angle(a).total_cmp(&angle(b)));
         let mut sides = [order[..count / 2].to_vec(), order[count / 2..].to_vec()];
         let mut found = None;
-        for _ in 0..6.0 as usize {
+        for _ in 0..ROUNDS {
             let shapes = sides.each_ref().map(|side| {
                 let covariance = host::row_gram(&weighted.select_columns(side)) / side.len() as f64;
                 factorise(&covariance, floor + 1e-14 * covariance.trace())

@@ -1,7 +1,8 @@
 //! A fitted model in f64: regions of points, each with a regression and a linear basis.
 
 use nalgebra::DMatrix;
-use nirom_linalg::host;
+use nirom_linalg::{Stream, host};
+use nirom_study::StudyError;
 
 use super::{
     Prepared,
@@ -9,7 +10,7 @@ use super::{
     expert::{relative_errors, root_mean_squares},
     gp::{Gp, Kernel},
     network::{ErrorSplit, Network},
-    survey::{Block, Point, spread},
+    survey::{Block, Point, Survey, spread},
     transform::{Standardised, Transform},
 };
 use crate::TrainError;
@@ -34,7 +35,9 @@ pub struct Fitted {
 pub struct Region {
     pub transform: Transform,
     pub regression: Regression,
-    pub basis: Basis,
+    /// Runs × latent values. A point's weights are its standardised training values times this,
+    /// so a large basis is never held.
+    pub projector: DMatrix<f64>,
     pub held_out: HeldOut,
     /// The harder test that a grid needs; see [`grid`](super::grid).
     pub across_gaps: Option<HeldOut>,
@@ -67,14 +70,6 @@ impl Regression {
             }
         }
     }
-}
-
-/// From latent values to standardised points.
-#[derive(Clone, Debug)]
-pub enum Basis {
-    /// Runs × latent values. A point's weights are its standardised training values times this,
-    /// so a large basis is never held.
-    Projector(DMatrix<f64>),
 }
 
 /// Latent values predicted for runs that the regression had not seen.
@@ -133,33 +128,36 @@ struct Probes {
     truth: Block,
 }
 
-impl Region {
-    fn projector(&self) -> &DMatrix<f64> {
-        let Basis::Projector(projector) = &self.basis;
-        projector
-    }
-}
-
 impl Fitted {
-    /// The decoder of each region's points in a block.
-    pub fn decoders(&self, block: &Block) -> Vec<Decoder> {
-        let (values, shares) = self.standardise(block.clone());
-        let projectors = self.regions.iter().map(Region::projector);
-        let weights = values.iter().zip(projectors).map(|(values, to)| host::tr_mul(values, to));
-        self.assemble(shares, weights.collect())
+    /// The decoder of each region's sampled points.
+    pub fn sample_decoders(&self) -> Result<Vec<Decoder>, TrainError> {
+        let Survey { sample, .. } = &*self.prepared.survey;
+        let (runs, points) = sample.values.shape();
+        let stream = Stream { runs, points, regions: self.regions.len(), blocks: 1 };
+        Ok(self.project(stream, |_| Ok(sample.clone()), |decoders| decoders)?.remove(0))
     }
 
-    /// `work` on the decoders of every block of the study, in order. The device projects.
+    /// `work` on the decoders of every block of the study, in order.
     pub fn stream_decoders<R: Send>(
         &self,
         work: impl Fn(Vec<Decoder>) -> R + Sync,
     ) -> Result<Vec<R>, TrainError> {
-        let Prepared { survey, device, .. } = &self.prepared;
-        let projectors: Vec<_> = self.regions.iter().map(Region::projector).cloned().collect();
-        device.project(
-            survey.stream(projectors.len()),
+        let survey = &self.prepared.survey;
+        self.project(survey.stream(self.regions.len()), |block| survey.block(block), work)
+    }
+
+    fn project<R: Send>(
+        &self,
+        stream: Stream,
+        read: impl Fn(usize) -> Result<Block, StudyError> + Sync,
+        work: impl Fn(Vec<Decoder>) -> R + Sync,
+    ) -> Result<Vec<R>, TrainError> {
+        let projectors: Vec<_> =
+            self.regions.iter().map(|region| region.projector.clone()).collect();
+        self.prepared.device.project(
+            stream,
             &projectors,
-            |block| Ok(self.standardise(survey.block(block)?)),
+            |block| Ok(self.standardise(read(block)?)),
             |shares, weights| work(self.assemble(shares, weights)),
         )
     }
@@ -221,13 +219,13 @@ impl Fitted {
         let mut field = DMatrix::from_fn(unit.nrows(), survey.points.len(), |_, point| {
             survey.points[point].low.into()
         });
-        for block in 0..survey.stream(1).blocks {
-            for (decoder, latents) in self.decoders(&survey.block(block)?).iter().zip(&latents) {
-                for (point, values) in
-                    decoder.points.iter().zip(decoder.decode(latents).column_iter())
-                {
-                    field.set_column(point.index as usize, &values);
-                }
+        let decode = |decoders: Vec<Decoder>| -> Vec<_> {
+            let pairs = decoders.into_iter().zip(&latents);
+            pairs.map(|(decoder, latents)| (decoder.decode(latents), decoder.points)).collect()
+        };
+        for (values, points) in self.stream_decoders(decode)?.into_iter().flatten() {
+            for (point, values) in points.iter().zip(values.column_iter()) {
+                field.set_column(point.index as usize, &values);
             }
         }
         Ok(field)

@@ -61,7 +61,7 @@ pub fn regroup(
     grouping: Grouping,
     regions: usize,
 ) -> Result<Vec<Gp>, DeviceError> {
-    let runs = prepared.search_runs().len();
+    let runs = prepared.searched.runs.len();
     let own = |modes: Range<usize>| {
         let targets = coefficients.columns_range(modes).into();
         refit(prepared, &shared.kernel, &targets, Effort::QUICK, runs)

@@ -28,7 +28,7 @@ use nirom_study::Study;
 
 pub use self::{
     domain::Domain,
-    fitted::{Basis, Decoder, Fitted, HeldOut, Region, Regression},
+    fitted::{Decoder, Fitted, HeldOut, Region, Regression},
     survey::Survey,
     transform::Transform,
 };
@@ -122,6 +122,22 @@ impl GpConfig {
 /// Hyperparameters are searched for on at most this many runs.
 const SEARCH_RUNS: usize = 400;
 
+/// At most [`SEARCH_RUNS`] of the runs, as a design of their own.
+#[derive(Clone)]
+pub struct Searched {
+    pub runs: Vec<usize>,
+    pub unit: DMatrix<f64>,
+    pub gaps: Vec<grid::Gap>,
+}
+
+impl Searched {
+    fn of(unit: &DMatrix<f64>) -> Self {
+        let runs = survey::spread(unit.nrows(), SEARCH_RUNS);
+        let unit = unit.select_rows(&runs);
+        Self { gaps: grid::gaps(&unit), runs, unit }
+    }
+}
+
 /// A study made ready for any family: twins merged, inputs scaled, points surveyed.
 #[derive(Clone)]
 pub struct Prepared {
@@ -130,6 +146,7 @@ pub struct Prepared {
     pub unit: DMatrix<f64>,
     /// Empty unless the design is a grid, or has runs in close clusters.
     pub gaps: Vec<grid::Gap>,
+    pub searched: Searched,
     pub survey: std::sync::Arc<Survey>,
     pub device: Device,
     pub progress: Progress,
@@ -142,15 +159,12 @@ impl Prepared {
         let unit = domain.to_unit(survey.study.inputs());
         Ok(Self {
             gaps: grid::gaps(&unit),
+            searched: Searched::of(&unit),
             domain,
             unit,
             survey: survey.into(),
             device: device.clone(),
             progress: progress.clone(),
         })
-    }
-
-    pub fn search_runs(&self) -> Vec<usize> {
-        survey::spread(self.unit.nrows(), SEARCH_RUNS)
     }
 }

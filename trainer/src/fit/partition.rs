@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use super::{
-    Prepared,
+    Prepared, Searched,
     expert::{Expert, Judge},
     pod::Pod,
     survey::{Block, Point, spread},
@@ -46,16 +46,14 @@ impl Partition {
                 });
             }
         }
-        let runs = prepared.search_runs();
+        let Searched { runs, unit, gaps } = &prepared.searched;
         let affordable = PROBE_WORK / (runs.len() * survey.points.len());
         let probes = spread(runs.len(), affordable.max(32));
-        let unit = prepared.unit.select_rows(&runs);
-        let gaps = super::grid::gaps(&unit);
         let judges: Vec<_> = match experts.len() {
             1 => Vec::new(),
             _ => experts
                 .iter()
-                .map(|expert| Judge::new(&expert.kernel, &unit, &probes, &gaps))
+                .map(|expert| Judge::new(&expert.kernel, unit, &probes, gaps))
                 .collect(),
         };
 
@@ -64,7 +62,7 @@ impl Partition {
         progress.step("Decomposing the fields", stream.blocks);
         let grams = device.grams(stream, |index| {
             let block = survey.block(index)?;
-            let winners = winners(&block, &runs, &experts, &judges);
+            let winners = winners(&block, runs, &experts, &judges);
             for (point, &region) in block.points.iter().zip(&winners) {
                 membership[point.index as usize].store(region, Relaxed);
             }
@@ -93,8 +91,7 @@ impl Partition {
 }
 
 fn winners(block: &Block, runs: &[usize], experts: &[Expert], judges: &[Judge]) -> Vec<u8> {
-    let start =
-        |point: &super::survey::Point| (f64::INFINITY, if point.varies() { 0 } else { CONSTANT });
+    let start = |point: &Point| (f64::INFINITY, if point.varies() { 0 } else { CONSTANT });
     let mut best: Vec<(f64, u8)> = block.points.iter().map(start).collect();
     if !judges.is_empty() {
         let block = block.select_runs(runs);

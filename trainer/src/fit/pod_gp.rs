@@ -7,7 +7,7 @@ use nirom_linalg::kernel::Shape;
 use rayon::prelude::*;
 
 use super::{
-    Basis, Fitted, GpConfig, Grouping, HeldOut, Prepared, Rank, Region, Regression, Transform,
+    Fitted, GpConfig, Grouping, HeldOut, Prepared, Rank, Region, Regression, Transform,
     expert::Expert,
     gp::{Effort, FEW_RUNS, Gp, Kernel},
     groups::{refit, regroup, validated_rank},
@@ -28,14 +28,14 @@ const CLASSIC_ENERGY: f64 = 0.9999;
 
 /// Chooses transforms, kernels and regions on a sample of the runs and points.
 pub fn choose(prepared: &Prepared, config: &GpConfig) -> Result<Vec<Expert>, TrainError> {
-    let runs = prepared.search_runs();
-    let (unit, sample) = (prepared.unit.select_rows(&runs), &prepared.survey.sample);
+    let (searched, sample) = (&prepared.searched, &prepared.survey.sample);
     let counted = sample.points.iter().filter(|point| point.counts());
     let parts: BTreeSet<u8> = counted.map(|point| point.part).collect();
     let most = config.most_regions(prepared.unit.nrows()).div_ceil(parts.len().max(1));
     let experts = |part: u8| {
         let own = sample.filter(|point| point.counts() && point.part == part);
-        search(&own.thin(SEARCH_POINTS).select_runs(&runs), &unit, config, most, &prepared.progress)
+        let block = own.thin(SEARCH_POINTS).select_runs(&searched.runs);
+        search(&block, searched, config, most, &prepared.progress)
     };
     Ok(parts.into_iter().flat_map(experts).collect())
 }
@@ -51,7 +51,7 @@ pub fn finish(
         let mut coefficients = pod.coefficients();
         let mut shared =
             Gp::solve(expert.kernel.clone(), &prepared.unit, &coefficients, &prepared.device)?;
-        if prepared.unit.nrows() > prepared.search_runs().len() {
+        if prepared.unit.nrows() > prepared.searched.runs.len() {
             let polished =
                 refit(prepared, &expert.kernel, &coefficients, Effort::QUICK, POLISH_RUNS)?;
             if polished.residuals.norm() < shared.residuals.norm() {
@@ -155,7 +155,7 @@ fn fit_regions(
             across_gaps: across_gaps(prepared, &gps, &pod.coefficients())?,
             kernel: worst.map_or(expert.kernel, |gp| gp.kernel.clone()),
             regression: Regression::Gps(gps),
-            basis: Basis::Projector(pod.projector()),
+            projector: pod.projector(),
             held_out: HeldOut { runs: (0..runs).collect(), latents },
             spectrum,
         })

@@ -8,7 +8,7 @@ use nirom_linalg::kernel::Shape;
 use rayon::prelude::*;
 
 use super::{
-    GpConfig,
+    GpConfig, Searched,
     expert::{Expert, Judge},
     gp::{Effort, Kernel, Objective, SHAPES, Term, optimise},
     grid::{self, Gap},
@@ -39,17 +39,17 @@ struct Search<'a> {
     unit: &'a DMatrix<f64>,
     /// The block under each transform that is allowed and suits a point.
     standardised: Vec<Standardised>,
-    gaps: Vec<Gap>,
+    gaps: &'a [Gap],
     shapes: Vec<Shape>,
     /// The share of the error that a change must remove. With few runs, luck gains more.
     margin: f64,
     progress: &'a Progress,
 }
 
-/// The experts for a block of one part's points, and the `unit` inputs of its runs.
+/// The experts for a block of one part's points, over the searched runs.
 pub fn search(
     block: &Block,
-    unit: &DMatrix<f64>,
+    Searched { unit, gaps, .. }: &Searched,
     config: &GpConfig,
     most_regions: usize,
     progress: &Progress,
@@ -65,7 +65,7 @@ pub fn search(
         standardised: transforms.map(|transform| Standardised::new(block, transform)).collect(),
         shapes: config.kernel.map_or(SHAPES.to_vec(), |shape| vec![shape]),
         margin: 0.4 / (unit.nrows() as f64).sqrt(),
-        gaps: grid::gaps(unit),
+        gaps,
         progress,
     };
     progress.step("Choosing kernels and regions", 0);
@@ -108,7 +108,7 @@ impl Search<'_> {
     ) -> Scored {
         let kernel = optimise(start, self.unit, targets, effort);
         let runs: Vec<usize> = (0..self.unit.nrows()).collect();
-        let errors = Judge::new(&kernel, self.unit, &runs, &self.gaps)
+        let errors = Judge::new(&kernel, self.unit, &runs, self.gaps)
             .errors(self.block, self.under(transform));
         self.progress.advance();
         Scored {

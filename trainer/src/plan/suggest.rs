@@ -48,7 +48,7 @@ impl TrainConfig {
         // Fresh candidates for each batch.
         let shares = draw(CANDIDATES + 4 * count, 2 + ((study.runs() as u64) << 8));
         let candidates = inputs(&shares.map(|u| (u + REACH * (2.0 * u - 1.0)).clamp(0.0, 1.0)));
-        Ok(candidates.select_rows(&self.choose(&fitted, &probes, &candidates, count)))
+        Ok(candidates.select_rows(&self.choose(&fitted, &probes, &candidates, count)?))
     }
 
     fn choose(
@@ -57,13 +57,13 @@ impl TrainConfig {
         probes: &DMatrix<f64>,
         candidates: &DMatrix<f64>,
         count: usize,
-    ) -> Vec<usize> {
+    ) -> Result<Vec<usize>, TrainError> {
         let (runs, domain) = (&fitted.prepared.unit, &fitted.prepared.domain);
         let [probes, candidates] = [probes, candidates].map(|inputs| domain.to_unit(inputs));
         self.progress.step("Choosing runs", count);
         let known = runs.select_rows(&spread(runs.nrows(), MOST_KNOWN));
         // Each region counts for its share of the held-out NRMSE.
-        let decoders = fitted.decoders(&fitted.prepared.survey.sample);
+        let decoders = fitted.sample_decoders()?;
         let mut regions: Vec<(f64, Posterior)> = (fitted.regions.par_iter().zip(&decoders))
             .map(|(region, decoder)| {
                 let posterior = Posterior::new(&region.kernel, [&known, &probes, &candidates]);
@@ -82,7 +82,7 @@ impl TrainConfig {
             self.progress.advance();
             chosen
         };
-        (0..count).map(choose).collect()
+        Ok((0..count).map(choose).collect())
     }
 }
 

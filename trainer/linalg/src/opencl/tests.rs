@@ -52,8 +52,8 @@ fn every_algorithm_matches_the_cpu_and_ignores_the_thread_count() {
 fn a_nearly_singular_system_still_interpolates_and_a_singular_one_is_refused() {
     let inputs = &random(500, 2, 1);
     let targets = &inputs.map(|x: f64| (2.0 * x).sin());
-    let (factors, trend) = (&DMatrix::repeat(500, 1, 1.0), &DMatrix::zeros(500, 0));
-    let system = GpSystem { inputs, factors, trend, shape: Shape::Rbf, noise: 1e-12, targets };
+    let factors = &DMatrix::repeat(500, 1, 1.0);
+    let system = GpSystem { inputs, factors, shape: Shape::Rbf, noise: 1e-12, targets };
     for device in [Device::cpu(), Device::new(DeviceChoice::OpenCl).unwrap()] {
         let weights = device.solve_gp(&system).unwrap().weights;
         let fitted = mul(&Shape::Rbf.cross(inputs, inputs), &weights) + &weights * system.noise;

@@ -63,7 +63,6 @@ impl Gp {
         let mut system = GpSystem {
             inputs: &centres.g,
             factors: &centres.h,
-            trend: &DMatrix::zeros(runs, 0),
             shape: kernel.shape,
             noise: kernel.noise[0].exp() + inverted::JITTER * prior,
             targets: &targets.clone().insert_column(modes, 1.0),

@@ -20,7 +20,7 @@ use nirom_linalg::kernel::Shape;
 pub use self::{committee::Partner, config::NetworkConfig, layers::Network, report::ErrorSplit};
 use self::{modes::Modes, recipe::Search, report::Validation};
 use super::{
-    Basis, Fitted, GpConfig, Grouping, Prepared, Rank, Region, Regression, Transform,
+    Fitted, GpConfig, Grouping, Prepared, Rank, Region, Regression, Searched, Transform,
     expert::Expert,
     gp::{Effort, Kernel, optimise},
     holdout::Holdout,
@@ -183,18 +183,17 @@ impl<'a> Setting<'a> {
         let (projector, network, validation) = train(&pod)?;
 
         // A kernel says how the error grows away from the runs.
-        let runs = prepared.search_runs();
+        let Searched { runs, unit, .. } = &prepared.searched;
         let leading = pod
             .coefficients()
             .columns(0, pod.energies.len().min(LIKELIHOOD_MODES))
-            .select_rows(&runs);
-        let kernel =
-            optimise(&pilot.kernel, &prepared.unit.select_rows(&runs), &leading, Effort::QUICK);
+            .select_rows(runs);
+        let kernel = optimise(&pilot.kernel, unit, &leading, Effort::QUICK);
         let latents = Modes::of(&holdout.block, transform, &projector).encode(validation.predicted);
         let region = Region {
             transform,
             regression: Regression::Network(network),
-            basis: Basis::Projector(projector),
+            projector,
             held_out: holdout.weighted(&latents),
             across_gaps: None,
             flattery: 1.0,

@@ -22,7 +22,7 @@ pub struct Modes {
 }
 
 impl Modes {
-    /// From the block's standardised values and a `projector`, as in `Basis::Projector`.
+    /// From the block's standardised values and a `projector`, as in `Region`.
     pub fn new(mut scaling: Standardised, projector: &DMatrix<f64>) -> Self {
         let basis = host::tr_mul(&std::mem::take(&mut scaling.values), projector);
         Self { scaling, basis }
