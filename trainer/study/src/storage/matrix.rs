@@ -69,10 +69,10 @@ impl FieldSource for ByRun {
         self.points
     }
 
-    /// The result is column-major, so this transposes, in tiles that fit the second-level cache
-    /// and write whole cache lines.
+    /// The result is column-major, so this transposes. A tile is wide enough for few system calls,
+    /// and tall enough to write several cache lines of each column.
     fn read(&self, runs: Range<usize>, points: Range<usize>) -> Result<DMatrix<f64>, StudyError> {
-        const TILE_VALUES: usize = 1 << 15;
+        const TILE_RUNS: usize = 64;
         const TILE_POINTS: usize = 1 << 12;
         let height = runs.len();
         let mut values = vec![0.0; height * points.len()];
@@ -80,11 +80,11 @@ impl FieldSource for ByRun {
             self.read_rows(runs, points.clone(), &mut values).in_file(&self.path)?;
             return Ok(DMatrix::from_vec(1, points.len(), values));
         }
-        let mut tile = vec![0.0; values.len().min(TILE_VALUES)];
+        let mut tile = vec![0.0; height.min(TILE_RUNS) * points.len().min(TILE_POINTS)];
         for columns in batches(points.clone(), TILE_POINTS) {
             let (out, width) =
                 (&mut values[(columns.start - points.start) * height..], columns.len());
-            for rows in batches(runs.clone(), TILE_VALUES / width / LINE * LINE) {
+            for rows in batches(runs.clone(), tile.len() / width) {
                 let tile = &mut tile[..rows.len() * width];
                 self.read_rows(rows.clone(), columns.clone(), tile).in_file(&self.path)?;
                 transpose(tile, width, &mut out[rows.start - runs.start..], height);
@@ -94,28 +94,23 @@ impl FieldSource for ByRun {
     }
 }
 
-/// Numbers in a cache line.
-const LINE: usize = 8;
-
 /// Writes `rows`, each `width` long, into the tops of columns that start `stride` apart.
 fn transpose(rows: &[f64], width: usize, columns: &mut [f64], stride: usize) {
-    /// A fixed number of rows makes the inner loop straight-line code.
-    fn band<const ROWS: usize>(rows: &[f64], width: usize, columns: &mut [f64], stride: usize) {
-        let rows: [&[f64]; ROWS] = std::array::from_fn(|row| &rows[row * width..][..width]);
-        for (point, column) in (0..width).zip(columns.chunks_mut(stride)) {
-            column[..ROWS].copy_from_slice(&rows.map(|row| row[point]));
+    /// A fixed number of columns makes the inner loop straight-line code.
+    fn band<const N: usize>(rows: &[f64], width: usize, columns: &mut [f64], stride: usize) {
+        let (count, mut columns) = (rows.len().div_ceil(width), columns.chunks_mut(stride));
+        let mut columns: [&mut [f64]; N] =
+            std::array::from_fn(|_| &mut columns.next().expect("a column for each")[..count]);
+        for (row, values) in (0..count).zip(rows.chunks(width)) {
+            columns.iter_mut().zip(&values[..N]).for_each(|(column, &value)| column[row] = value);
         }
     }
-    let (count, mut done) = (rows.len() / width, 0);
-    while done < count {
-        let (rows, columns) = (&rows[done * width..], &mut columns[done..]);
-        let size = [LINE, 4, 1].into_iter().find(|size| done + size <= count).unwrap_or(1);
-        match size {
-            LINE => band::<LINE>(rows, width, columns, stride),
-            4 => band::<4>(rows, width, columns, stride),
-            _ => band::<1>(rows, width, columns, stride),
-        }
-        done += size;
+    const BAND: usize = 4;
+    for first in (0..width / BAND).map(|band| band * BAND) {
+        band::<BAND>(&rows[first..], width, &mut columns[first * stride..], stride);
+    }
+    for first in width / BAND * BAND..width {
+        band::<1>(&rows[first..], width, &mut columns[first * stride..], stride);
     }
 }
 
