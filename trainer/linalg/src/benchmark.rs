@@ -115,6 +115,6 @@ fn gram(device: &Device, runs: usize, points: usize) -> Result<Comparison, Devic
     let stream = Stream { runs, points, regions: 1, blocks: points / WIDTH };
     let stored: Vec<_> = (0..stream.blocks / 10).map(|seed| random(runs, WIDTH, seed)).collect();
     timed(device, format!("Gram matrix of {runs} runs x {points} points"), |on| {
-        on.grams(stream, |block| Ok(vec![stored[block % stored.len()].clone()]))
+        on.grams(stream, None, |block| Ok(vec![stored[block % stored.len()].clone()]))
     })
 }

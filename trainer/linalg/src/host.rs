@@ -1,20 +1,14 @@
-//! Small f64 products and factorisations on the calling thread: faer on nalgebra's storage.
+//! f64 products and factorisations on the host: faer on nalgebra's storage. Large products take
+//! every thread.
 
 use faer::{
-    Accum, MatMut, MatRef, Par, Side,
+    MatMut, MatRef, Par, Side,
     dyn_stack::{MemBuffer, MemStack},
-    linalg::{
-        cholesky::llt,
-        matmul::{
-            matmul,
-            triangular::{self, BlockStructure},
-        },
-        triangular_solve,
-    },
+    linalg::{cholesky::llt, triangular_solve},
 };
 use nalgebra::DMatrix;
 
-use crate::real::release_registers;
+use crate::{Update, cpu::product, real::release_registers};
 
 fn view(matrix: &DMatrix<f64>) -> MatRef<'_, f64> {
     MatRef::from_column_major_slice(matrix.as_slice(), matrix.nrows(), matrix.ncols())
@@ -26,10 +20,9 @@ fn view_mut(matrix: &mut DMatrix<f64>) -> MatMut<'_, f64> {
 }
 
 fn multiply(left: MatRef<f64>, right: MatRef<f64>) -> DMatrix<f64> {
-    let mut product = DMatrix::zeros(left.nrows(), right.ncols());
-    matmul(view_mut(&mut product), Accum::Replace, left, right, 1.0, Par::Seq);
-    release_registers();
-    product
+    let mut out = DMatrix::zeros(left.nrows(), right.ncols());
+    product::full(view_mut(&mut out), Update::SET, left, right);
+    out
 }
 
 /// A B.
@@ -49,11 +42,7 @@ pub fn mul_tr(a: &DMatrix<f64>, b: &DMatrix<f64>) -> DMatrix<f64> {
 
 fn outer_square(a: MatRef<f64>) -> DMatrix<f64> {
     let mut gram = DMatrix::zeros(a.nrows(), a.nrows());
-    let full = BlockStructure::Rectangular;
-    let lower = BlockStructure::TriangularLower;
-    let out = view_mut(&mut gram);
-    triangular::matmul(out, lower, Accum::Replace, a, full, a.transpose(), full, 1.0, Par::Seq);
-    release_registers();
+    product::lower(view_mut(&mut gram), Update::SET, a, a.transpose());
     gram.fill_upper_triangle_with_lower_triangle();
     gram
 }

@@ -1,7 +1,7 @@
 //! Dense linear algebra for the nirom trainer.
 //!
 //! Heavy work is written once on the [`Backend`] trait, and a [`Device`] decides where it runs.
-//! Small work on the calling thread is in [`host`], [`kernel`] and [`slices`].
+//! Work that stays on the host is in [`host`], [`kernel`] and [`slices`].
 
 mod backend;
 pub mod benchmark;

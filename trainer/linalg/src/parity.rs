@@ -144,7 +144,8 @@ pub fn algorithms(device: &Device) -> Result<Vec<DMatrix<f64>>, DeviceError> {
     let stream = Stream { runs: 131, points: 0, regions: 2, blocks: 19 };
     let produce =
         |block| Ok(vec![random(131, 7 + 13 * block, block), random(131, block % 3, 50 + block)]);
-    let mut results = device.grams::<DeviceError>(stream, produce)?;
+    let mut results = device.grams::<DeviceError>(stream, None, produce)?;
+    results.extend(device.grams(stream, Some(&random(stream.runs, 11, 7)), produce)?);
     let bases = [random(131, 9, 1), random(131, 1, 2)];
     let produce = |block| produce(block).map(|matrices| (matrices, ()));
     results

@@ -37,17 +37,18 @@ impl Stream {
 }
 
 impl Device {
-    /// For each region, Σ Y Yᵀ over that region's runs × points matrix Y in every block.
+    /// For each region, Σ Y Yᵀ over that region's runs × points matrix Y in every block. Given
+    /// a narrow `probe` Ω, it is Σ Y Yᵀ Ω, in time and memory that grow with the runs, not their square.
     ///
     /// `produce` is called from several threads, and again for the same block if a device fails.
     pub fn grams<E: From<DeviceError> + Send>(
         &self,
         stream: Stream,
+        probe: Option<&DMatrix<f64>>,
         produce: impl Fn(usize) -> Result<Vec<DMatrix<f64>>, E> + Sync,
     ) -> Result<Vec<DMatrix<f64>>, E> {
-        on_either!(self, f64, stream.work(stream.runs), |backend| split(grams(
-            backend, stream, &produce
-        )))?
+        let work = stream.work(probe.map_or(stream.runs, |probe| 4 * probe.ncols()));
+        on_either!(self, f64, work, |backend| split(grams(backend, stream, probe, &produce)))?
     }
 
     /// For each block, in order, `consume(kept, projections)`. `produce` gives the block's matrices
@@ -108,21 +109,30 @@ fn drive<L: Send, R: Send, E: Send>(
 fn grams<B: Solver, E: Send>(
     backend: &B,
     Stream { runs, regions, blocks, .. }: Stream,
+    probe: Option<&DMatrix<f64>>,
     produce: &(impl Fn(usize) -> Result<Vec<DMatrix<f64>>, E> + Sync),
 ) -> Result<Vec<DMatrix<f64>>, Stop<E>> {
-    let affordable = backend.spare_bytes() / (regions * runs * runs * size_of::<f64>()).max(1);
+    let width = probe.map_or(runs, DMatrix::ncols);
+    let probe = probe.map(|probe| backend.upload(&probe.transpose()));
+    backend.finish()?;
+    let affordable = backend.spare_bytes() / (regions * runs * width * size_of::<f64>()).max(1);
     let mut lanes = Vec::new();
     for _ in 0..affordable.min(blocks).clamp(1, MOST_LANES) {
         let lane = backend.lane()?;
-        let sums: Vec<_> = (0..regions).map(|_| lane.zeros(runs, runs)).collect();
+        let sums: Vec<_> = (0..regions).map(|_| lane.zeros(runs, width)).collect();
         lanes.push((lane, sums));
     }
     drive(&mut lanes, blocks, |(lane, sums), block| {
         let matrices = produce(block).map_err(Stop::Caller)?;
         assert_eq!(matrices.len(), regions);
         for (matrix, sum) in matrices.iter().zip(sums) {
-            lane.with_uploaded(matrix, |y| {
-                lane.product(sum.all_mut().lower(), Update::ADD, y.all(), y.all().t())
+            lane.with_uploaded(matrix, |y| match &probe {
+                None => lane.product(sum.all_mut().lower(), Update::ADD, y.all(), y.all().t()),
+                Some(probe) => {
+                    let mut probed = lane.zeros(width, matrix.ncols());
+                    lane.product(probed.all_mut(), Update::SET, probe.all(), y.all());
+                    lane.product(sum.all_mut(), Update::ADD, y.all(), probed.all().t());
+                }
             })?;
         }
         Ok::<_, Stop<E>>(())
@@ -135,12 +145,14 @@ fn grams<B: Solver, E: Send>(
             backend.combine(total, 1.0, sum, 1.0);
         }
     }
-    let symmetric = |total| {
+    let download = |total| {
         let mut gram = backend.download(&total)?;
-        gram.fill_upper_triangle_with_lower_triangle();
+        if probe.is_none() {
+            gram.fill_upper_triangle_with_lower_triangle();
+        }
         Ok(gram)
     };
-    totals.into_iter().map(symmetric).collect()
+    totals.into_iter().map(download).collect()
 }
 
 fn project<B: Solver, K, R: Send, E: Send>(
@@ -150,7 +162,7 @@ fn project<B: Solver, K, R: Send, E: Send>(
     produce: &(impl Fn(usize) -> Result<(Vec<DMatrix<f64>>, K), E> + Sync),
     consume: &(impl Fn(K, Vec<DMatrix<f64>>) -> R + Sync),
 ) -> Result<Vec<R>, Stop<E>> {
-    let bases: Vec<_> = bases.iter().map(|basis| backend.upload(basis)).collect();
+    let bases: Vec<_> = bases.iter().map(|basis| backend.upload(&basis.transpose())).collect();
     backend.finish()?;
     let lanes = (0..stream.blocks.clamp(1, MOST_LANES)).map(|_| backend.lane());
     drive(&mut lanes.collect::<Result<Vec<_>, _>>()?, stream.blocks, |lane, block| {
@@ -158,9 +170,9 @@ fn project<B: Solver, K, R: Send, E: Send>(
         assert_eq!(matrices.len(), bases.len());
         // (Bᵀ Y)ᵀ reads the large operand along its columns, which is a third faster.
         let projections = matrices.into_iter().zip(&bases).map(|(matrix, basis)| {
-            let mut out = lane.zeros(basis.size().1, matrix.ncols());
+            let mut out = lane.zeros(basis.size().0, matrix.ncols());
             lane.with_uploaded(&matrix, |y| {
-                lane.product(out.all_mut(), Update::SET, basis.all().t(), y.all());
+                lane.product(out.all_mut(), Update::SET, basis.all(), y.all());
             })?;
             Ok(lane.download(&out)?.transpose())
         });
@@ -181,12 +193,15 @@ mod tests {
 
     #[test]
     fn grams_sum_every_block_with_the_same_bits_on_any_number_of_threads() {
-        let grams = on_threads(1, || Device::cpu().grams(STREAM, block).unwrap());
-        assert_eq!(grams, on_threads(3, || Device::cpu().grams(STREAM, block).unwrap()));
+        let grams = on_threads(1, || Device::cpu().grams(STREAM, None, block).unwrap());
+        assert_eq!(grams, on_threads(3, || Device::cpu().grams(STREAM, None, block).unwrap()));
+        let probe = random(37, 6, 9);
+        let probed = Device::cpu().grams(STREAM, Some(&probe), block).unwrap();
         for (region, gram) in grams.iter().enumerate() {
             let matrices = (0..STREAM.blocks).map(|index| block(index).unwrap().remove(region));
             let expected: DMatrix<f64> = matrices.map(|y| &y * y.transpose()).sum();
             assert!(difference(gram.as_slice(), expected.as_slice()) < 1e-14);
+            assert!(difference(probed[region].as_slice(), (expected * &probe).as_slice()) < 1e-14);
         }
     }
 
@@ -208,6 +223,9 @@ mod tests {
         let produce = |index| {
             if index < 3 { block(index) } else { Err(DeviceError::Failed(index.to_string())) }
         };
-        assert_eq!(Device::cpu().grams(STREAM, produce), Err(DeviceError::Failed("3".into())));
+        assert_eq!(
+            Device::cpu().grams(STREAM, None, produce),
+            Err(DeviceError::Failed("3".into()))
+        );
     }
 }

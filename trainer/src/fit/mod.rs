@@ -108,7 +108,7 @@ impl GpConfig {
     }
 
     /// A rank set by hand means one POD, unless regions are asked for too. Each region takes a
-    /// Gram matrix, so with many runs there are only as many as 2 GB hold.
+    /// runs × runs matrix, so with many runs there are only as many as 2 GB hold.
     fn most_regions(&self, runs: usize) -> usize {
         let default = if self.rank == Rank::Validated {
             MOST_REGIONS.min((1 << 28) / (runs * runs))

@@ -2,6 +2,8 @@
 
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
+use rayon::prelude::*;
+
 use super::{
     Prepared, Searched,
     expert::{Expert, Judge},
@@ -52,7 +54,7 @@ impl Partition {
         let judges: Vec<_> = match experts.len() {
             1 => Vec::new(),
             _ => experts
-                .iter()
+                .par_iter()
                 .map(|expert| Judge::new(&expert.kernel, unit, &probes, gaps))
                 .collect(),
         };
@@ -60,7 +62,8 @@ impl Partition {
         let membership: Vec<_> = survey.points.iter().map(|_| AtomicU8::new(CONSTANT)).collect();
         let stream = survey.stream(experts.len());
         progress.step("Decomposing the fields", stream.blocks);
-        let grams = device.grams(stream, |index| {
+        let probe = Pod::probe(stream.runs, stream.points, most_modes);
+        let grams = device.grams(stream, probe.as_ref(), |index| {
             let block = survey.block(index)?;
             let winners = winners(&block, runs, &experts, &judges);
             for (point, &region) in block.points.iter().zip(&winners) {
@@ -78,12 +81,20 @@ impl Partition {
         let mut membership: Vec<u8> = membership.into_iter().map(AtomicU8::into_inner).collect();
         let mut regions = Vec::new();
         for (old, (expert, gram)) in experts.into_iter().zip(grams).enumerate() {
-            let mut points = 0;
-            for region in membership.iter_mut().filter(|region| **region == old as u8) {
-                (*region, points) = (regions.len() as u8, points + 1);
+            let (mut points, mut total) = (0, 0.0);
+            for (region, point) in membership.iter_mut().zip(&survey.points) {
+                if *region == old as u8 {
+                    (*region, points) = (regions.len() as u8, points + 1);
+                    total += stream.runs as f64 * point.spread().powi(2);
+                }
             }
             if points > 0 {
-                regions.push((expert, Pod::from_gram(&gram, most_modes.min(points))));
+                let most = most_modes.min(points);
+                let pod = match &probe {
+                    Some(probe) => Pod::from_probed(&gram, probe, most, total),
+                    None => Pod::from_gram(&gram, most),
+                };
+                regions.push((expert, pod));
             }
         }
         Ok(Self { membership, regions })

@@ -2,6 +2,10 @@
 
 use nalgebra::DMatrix;
 use nirom_linalg::host;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use super::gp::factorise;
 
 /// The most modes that are kept unless the user asks for more.
 pub const MOST_MODES: usize = 200;
@@ -22,12 +26,44 @@ pub struct Pod {
 impl Pod {
     /// The leading modes, at most `most`, of the Gram matrix Y Yᵀ.
     pub fn from_gram(gram: &DMatrix<f64>, most: usize) -> Self {
-        let (energies, vectors) = leading_eigenvectors(gram, most);
+        Self::from_eigenpairs(leading_eigenvectors(gram, most), most, gram.trace())
+    }
+
+    /// A random Ω (runs × a few more than `most`), if Y Yᵀ Ω is far less work than a large Y Yᵀ.
+    pub fn probe(runs: usize, points: usize, most: usize) -> Option<DMatrix<f64>> {
+        let width = most.min(points) * 3 / 2 + 16;
+        (5 * width < runs && runs * runs * points.max(runs) > 1 << 32).then(|| {
+            let mut random = ChaCha8Rng::seed_from_u64(0);
+            host::orthonormal(&DMatrix::from_fn(runs, width, |_, _| random.random_range(-1.0..1.0)))
+        })
+    }
+
+    /// The same from W = Y Yᵀ Ω and the `total` energy, by Nyström's Y Yᵀ ≈ W (Ωᵀ W)⁻¹ Wᵀ.
+    ///
+    /// With W = Q R, that is Q Bᵀ B Qᵀ for B = L⁻¹ Rᵀ, where L Lᵀ = Ωᵀ W.
+    pub fn from_probed(
+        probed: &DMatrix<f64>,
+        probe: &DMatrix<f64>,
+        most: usize,
+        total: f64,
+    ) -> Self {
+        let (core, basis) = (host::tr_mul(probe, probed), host::orthonormal(probed));
+        // The ridge is the size of the round-off in Ωᵀ W, which may have a lower rank than Ω.
+        let root = factorise(&core, 1e-15 * core.trace()).whiten(host::tr_mul(probed, &basis));
+        let (energies, rotation) = host::symmetric_eigen(&host::column_gram(&root));
+        Self::from_eigenpairs((energies, host::mul(&basis, &rotation)), most, total)
+    }
+
+    fn from_eigenpairs(
+        (energies, vectors): (Vec<f64>, DMatrix<f64>),
+        most: usize,
+        total: f64,
+    ) -> Self {
         // Below ε σ₁², an eigenvalue is round-off. Centring leaves at most runs − 1 modes.
         let real = energies.iter().take_while(|&&energy| energy > 3e-16 * energies[0]).count();
-        let rank = real.min(most).min(gram.nrows() - 1).max(1);
+        let rank = real.min(most).min(vectors.nrows() - 1).max(1);
         let energies = energies[..rank].iter().map(|energy| energy.max(1e-300)).collect();
-        Self { vectors: vectors.columns(0, rank).into_owned(), energies, total: gram.trace() }
+        Self { vectors: vectors.columns(0, rank).into_owned(), energies, total }
     }
 
     /// The leading modes of standardised fields.
@@ -73,7 +109,7 @@ impl Pod {
 ///
 /// A large matrix is first reduced to L Lᵀ by Cholesky steps on its largest diagonal entries, so
 /// that the cost grows with its size, not with the cube of that.
-pub fn leading_eigenvectors(matrix: &DMatrix<f64>, count: usize) -> (Vec<f64>, DMatrix<f64>) {
+fn leading_eigenvectors(matrix: &DMatrix<f64>, count: usize) -> (Vec<f64>, DMatrix<f64>) {
     let (size, width) = (matrix.nrows(), count.saturating_mul(2).saturating_add(16));
     if size <= width {
         return host::symmetric_eigen(matrix);
@@ -129,6 +165,23 @@ mod tests {
             let modes = host::tr_mul(&values, &pod.projector());
             let rebuilt = host::mul_tr(&pod.coefficients(), &modes);
             assert!((rebuilt - known(runs, 70, 8)).amax() < 1e-10);
+        }
+    }
+
+    #[test]
+    fn probed_modes_leave_no_more_of_the_fields_than_exact_ones() {
+        let (clean, most) = (known(700, 90, 30), 20);
+        let probe = Pod::probe(700, 1 << 20, most).expect("many runs and points");
+        let mut random = ChaCha8Rng::seed_from_u64(1);
+        for noise in [0.0, 1e-7, 1e-4] {
+            let values = clean.map(|y| y + noise * random.random_range(-1.0..1.0));
+            let gram = host::row_gram(&values);
+            let probed = Pod::from_probed(&host::mul(&gram, &probe), &probe, most, gram.trace());
+            let [exact, probed] = [Pod::from_gram(&gram, most), probed].map(|pod| {
+                assert!((pod.energies[2] * 16.0 - 1.0).abs() < 1e-2);
+                (host::mul(&pod.vectors, &host::tr_mul(&pod.vectors, &values)) - &values).norm()
+            });
+            assert!(probed < 1.05 * exact, "noise {noise}: {probed} against {exact}");
         }
     }
 

@@ -48,6 +48,11 @@ impl Point {
     pub fn unit(&self) -> f64 {
         f64::from(self.range).max(f64::from(0.3 * NEGLIGIBLE) * f64::from(self.part_range))
     }
+
+    /// Its deviation once standardised: 1, unless its range is under the floor of its unit.
+    pub fn spread(&self) -> f64 {
+        f64::from(self.range) / self.unit()
+    }
 }
 
 /// Some points with their values.

@@ -81,7 +81,7 @@ impl Standardised {
             transform.apply(column);
             let mean = slices::mean(column, |t| t);
             let variance = slices::mean(column, move |t| (t - mean) * (t - mean));
-            let scale = variance.sqrt().max(1e-300) * point.unit() / f64::from(point.range);
+            let scale = variance.sqrt().max(1e-300) / point.spread();
             let shrink = scale.recip();
             slices::map(column, move |t| (t - mean) * shrink);
             (mean, scale)

@@ -1,6 +1,6 @@
 //! The back end on the host's cores.
 
-mod product;
+pub(crate) mod product;
 mod solver;
 
 use faer::{MatMut, MatRef};
