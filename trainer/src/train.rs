@@ -106,7 +106,7 @@ impl TrainConfig {
         match family {
             Family::AeNn => network::fit(&prepared, network, gp, classic, *seed),
             _ if classic => pod_gp::classic(&prepared, gp),
-            Family::PodGp => pod_gp::finish(&prepared, pod_gp::choose(&prepared, gp)?, gp),
+            Family::PodGp => pod_gp::fit(&prepared, gp),
             Family::Auto => auto::fit(&prepared, gp, network, *seed),
         }
     }

@@ -109,10 +109,17 @@ impl<'f> Compiler<'f> {
         advice::give(fitted, &decoders);
         let weighing = Weighing::new(&decoders, config.flash.is_some());
         let calibrated = config.std_dev && !fitted.exact_variance && !decoders.is_empty();
+        let (targets, (check, bars)) = rayon::join(
+            || field::targets(fitted, &decoders, &weighing, seed),
+            || {
+                let bars = calibrated.then(|| ErrorBars::new(fitted, &decoders, seed));
+                (Check::new(fitted, &decoders, seed), bars)
+            },
+        );
         Ok(Self {
-            targets: field::targets(fitted, &decoders, &weighing, seed),
-            check: Check::new(fitted, &decoders, seed),
-            bars: calibrated.then(|| ErrorBars::new(fitted, &decoders, seed)),
+            targets,
+            check,
+            bars,
             describer: Describer::new(fitted, config.flash),
             fitted,
             config,

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::{
     Fitted, GpConfig, Prepared,
+    expert::Expert,
     holdout::{Fold, Holdout, stack},
     network::{self, Candidate, NetworkConfig, Partner},
     pod_gp,
@@ -44,21 +45,61 @@ pub fn fit(
     network: &NetworkConfig,
     seed: u64,
 ) -> Result<Fitted, TrainError> {
-    let fit_gp = || pod_gp::finish(prepared, pod_gp::choose(prepared, gp)?, gp);
     let runs = prepared.unit.nrows();
     if runs < FEWEST_RUNS {
         prepared.progress.notice(format_args!(
             "{runs} runs are too few to try a network, which takes {FEWEST_RUNS}; using pod-gp"
         ));
-        return fit_gp();
+        return pod_gp::fit(prepared, gp);
     }
     if !prepared.gaps.is_empty() {
         prepared.progress.notice(
             "on a grid or on clustered runs, held-out runs cannot rank a network; using pod-gp",
         );
-        return fit_gp();
+        return pod_gp::fit(prepared, gp);
     }
-    let Some(holdout) = Holdout::new(prepared, seed) else { return fit_gp() };
+    let Some(holdout) = Holdout::new(prepared, seed) else { return pod_gp::fit(prepared, gp) };
+    let (outcome, head_start) = rayon::join(
+        || contest(prepared, &holdout, gp, network, seed),
+        || HeadStart::new(prepared, gp),
+    );
+    let (ranking, winner) = outcome?;
+    let fitted = match (winner, head_start?) {
+        (Some(network), _) => network,
+        (None, HeadStart::None) => pod_gp::fit(prepared, gp)?,
+        (None, HeadStart::Chosen(experts)) => pod_gp::finish(prepared, experts, gp)?,
+        (None, HeadStart::Fitted(fitted)) => *fitted,
+    };
+    Ok(Fitted { ranking, prepared: prepared.clone(), ..fitted })
+}
+
+/// The processes usually win, so another thread starts on their final model during the contest.
+enum HeadStart {
+    None,
+    /// A pass over a large study is too long to spend on a guess.
+    Chosen(Vec<Expert>),
+    Fitted(Box<Fitted>),
+}
+
+impl HeadStart {
+    fn new(prepared: &Prepared, gp: &GpConfig) -> Result<Self, TrainError> {
+        let quiet = Prepared { progress: prepared.progress.notices_only(), ..prepared.clone() };
+        Ok(match (rayon::current_num_threads(), prepared.survey.is_in_memory()) {
+            (1, _) => Self::None,
+            (_, false) => Self::Chosen(pod_gp::choose(&quiet, gp)),
+            (_, true) => Self::Fitted(pod_gp::fit(&quiet, gp)?.into()),
+        })
+    }
+}
+
+/// The candidates, best first, and the network's model of all runs if it wins.
+fn contest(
+    prepared: &Prepared,
+    holdout: &Holdout,
+    gp: &GpConfig,
+    network: &NetworkConfig,
+    seed: u64,
+) -> Result<(Vec<Standing>, Option<Fitted>), TrainError> {
     let standing = |family, predicted: &DMatrix<f64>| Standing {
         family,
         nrmse: holdout.nrmse(predicted),
@@ -66,12 +107,12 @@ pub fn fit(
         dropped: false,
     };
 
-    let by_gp = held_out_by_gp(prepared, &holdout, gp)?;
+    let by_gp = held_out_by_gp(prepared, holdout, gp)?;
     let mut ranking = vec![standing(GP, &by_gp)];
-    let candidate = match Candidate::new(prepared, &holdout, network, gp, seed, ranking[0].nrmse) {
+    let candidate = match Candidate::new(prepared, holdout, network, gp, seed, ranking[0].nrmse) {
         Err(error @ TrainError::Diverged { .. }) => {
             prepared.progress.notice(format_args!("{error}; using pod-gp"));
-            return fit_gp();
+            return Ok((Vec::new(), None));
         }
         candidate => candidate?,
     };
@@ -92,21 +133,22 @@ pub fn fit(
     // to win by about two standard errors.
     let clear = ranking[0].nrmse * (-2.0 / (holdout.held.len() as f64).sqrt()).exp();
     ranking.sort_by(|a, b| a.nrmse.total_cmp(&b.nrmse));
-    let fitted = match ranking[0].family {
-        GP => fit_gp()?,
+    let winner = match ranking[0].family {
+        GP => None,
         family if ranking[0].nrmse > clear => {
             prepared
                 .progress
                 .notice(format_args!("{family} leads by too little to be sure of; using pod-gp"));
-            fit_gp()?
+            None
         }
         BLEND => {
-            let gp = Rehearsal::new(prepared, &holdout.block, &(0..runs).collect::<Vec<_>>(), gp)?;
-            candidate.finish(Some(Partner { gp, share, predicted }))?
+            let runs = Vec::from_iter(0..prepared.unit.nrows());
+            let gp = Rehearsal::new(prepared, &holdout.block, &runs, gp)?;
+            Some(candidate.finish(Some(Partner { gp, share, predicted }))?)
         }
-        _ => candidate.finish(None)?,
+        _ => Some(candidate.finish(None)?),
     };
-    Ok(Fitted { ranking, ..fitted })
+    Ok((ranking, winner))
 }
 
 /// Field values for the held-out runs, by POD + GP.

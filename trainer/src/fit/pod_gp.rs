@@ -26,8 +26,13 @@ const POLISH_RUNS: usize = 800;
 /// The energy share that the textbook recipe keeps.
 const CLASSIC_ENERGY: f64 = 0.9999;
 
+/// nirom's recipe.
+pub fn fit(prepared: &Prepared, config: &GpConfig) -> Result<Fitted, TrainError> {
+    finish(prepared, choose(prepared, config), config)
+}
+
 /// Chooses transforms, kernels and regions on a sample of the runs and points.
-pub fn choose(prepared: &Prepared, config: &GpConfig) -> Result<Vec<Expert>, TrainError> {
+pub fn choose(prepared: &Prepared, config: &GpConfig) -> Vec<Expert> {
     let (searched, sample) = (&prepared.searched, &prepared.survey.sample);
     let counted = sample.points.iter().filter(|point| point.counts());
     let parts: BTreeSet<u8> = counted.map(|point| point.part).collect();
@@ -37,7 +42,7 @@ pub fn choose(prepared: &Prepared, config: &GpConfig) -> Result<Vec<Expert>, Tra
         let block = own.thin(SEARCH_POINTS).select_runs(&searched.runs);
         search(&block, searched, config, most, &prepared.progress)
     };
-    Ok(parts.into_iter().flat_map(experts).collect())
+    parts.into_par_iter().flat_map_iter(experts).collect()
 }
 
 /// Fits the chosen experts to all runs and points.

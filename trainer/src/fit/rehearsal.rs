@@ -35,7 +35,7 @@ impl<'a> Rehearsal<'a> {
         config: &GpConfig,
     ) -> Result<Self, TrainError> {
         let study = study(prepared, block, runs)?;
-        Ok(Self { block, fitted: pod_gp::finish(&study, pod_gp::choose(&study, config)?, config)? })
+        Ok(Self { block, fitted: pod_gp::fit(&study, config)? })
     }
 
     /// The block's field values at the `unit` inputs.

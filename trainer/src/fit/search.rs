@@ -72,11 +72,11 @@ pub fn search(
     let mut pool = search.transforms();
     search.prune(&mut pool, most_regions, search.margin);
     let (regions, whole) = (members(&pool), total(&pool));
-    for (scored, members) in pool.iter_mut().zip(regions) {
+    pool.par_iter_mut().zip(regions).for_each(|(scored, members)| {
         if search.matters(scored.error(&members), whole) {
             search.refine(scored, &members);
         }
-    }
+    });
     search.prune(&mut pool, most_regions, search.margin);
     let pool = search.grow(pool, most_regions);
     pool.into_iter().map(|scored| scored.expert).collect()
@@ -166,32 +166,39 @@ impl Search<'_> {
                 *best = fit;
             }
         }
-        let attempt = |best: &mut Scored, start: Kernel, effort: Effort| {
+        let attempt = |best: &Scored, start: Kernel, effort: Effort| {
             // As in Akaike's criterion, each parameter gains about 1 / runs by luck alone.
             let added = start.parameters() - best.expert.kernel.parameters();
             let luck = added as f64 / self.unit.nrows() as f64;
-            if luck < 0.25 {
-                let fit = self.fit(transform, &start, &targets, effort);
-                if fit.error(members) < (-self.margin - luck).exp() * best.error(members) {
-                    *best = fit;
-                }
-            }
+            let enough = (-self.margin - luck).exp() * best.error(members);
+            let fit = (luck < 0.25).then(|| self.fit(transform, &start, &targets, effort));
+            fit.filter(|fit| fit.error(members) < enough)
         };
         let plain = best.expert.kernel.parameters();
-        for term in Term::ALL {
-            if let Some(start) = best.expert.kernel.with(term, self.unit, &targets) {
-                attempt(best, start, Effort::FULL);
-            }
+        let mut terms = &Term::ALL[..];
+        // Terms are taken in order. An idle thread tries a later one, in case those before it fail.
+        while let Some((index, fit)) = (terms.par_iter().enumerate())
+            .by_uniform_blocks(rayon::current_num_threads())
+            .find_map_first(|(index, &term)| {
+                let start = best.expert.kernel.with(term, self.unit, &targets)?;
+                Some((index, attempt(best, start, Effort::FULL)?))
+            })
+        {
+            (*best, terms) = (fit, &terms[index + 1..]);
         }
         // What looked like roughness may have been structure that the new terms now hold.
         let kernel = best.expert.kernel.clone();
         let smoother = self.shapes.iter().rev().skip_while(|&&shape| shape != kernel.shape).nth(1);
-        if let Some(&shape) = smoother.filter(|_| kernel.parameters() > plain) {
-            attempt(best, kernel.reshaped(shape), Effort::FULL);
+        if let Some(&shape) = smoother.filter(|_| kernel.parameters() > plain)
+            && let Some(fit) = attempt(best, kernel.reshaped(shape), Effort::FULL)
+        {
+            *best = fit;
         }
         let effort = Effort { objective: Objective::LeftOut, ..Effort::QUICK };
         let before = best.error(members);
-        attempt(best, best.expert.kernel.clone(), effort);
+        if let Some(fit) = attempt(best, best.expert.kernel.clone(), effort) {
+            *best = fit;
+        }
         // About half of that gain, in the logarithm, is lost again on new runs.
         best.expert.flattery = (before / best.error(members)).sqrt().max(1.0);
     }

@@ -151,7 +151,7 @@ impl<'a> Setting<'a> {
             spread(holdout.common.len(), PILOT_RUNS).iter().map(|&k| holdout.common[k]).collect();
         let quick = GpConfig { kernel: Some(Shape::Matern52), regions: Some(1), ..gp.clone() };
         let chosen =
-            pod_gp::choose(&rehearsal::study(prepared, &holdout.block, &runs)?, &quick)?.pop();
+            pod_gp::choose(&rehearsal::study(prepared, &holdout.block, &runs)?, &quick).pop();
         let inputs = prepared.unit.ncols();
         let mut pilot =
             chosen.filter(|expert| expert.kernel.inputs() == inputs).unwrap_or(Expert::new(
