@@ -84,6 +84,18 @@ fn many_inputs_compile_to_kernel_centres() {
 }
 
 #[test]
+fn fine_detail_on_a_smooth_trend_survives_compiling() {
+    let field = |x: &[f64], s: f64| {
+        (s * x[0] * x[1] + 0.3 * x[2..].iter().sum::<f64>()).exp() + 0.1 * (22.0 * x[0] + s).sin()
+    };
+    let trained = pod_gp().train(&study(random(150, 6, 5), 40, field)).unwrap();
+    assert!(trained.regions[0].regression.contains("fine detail"), "{:?}", trained.regions);
+    let (error, said) =
+        (nrmse(&trained.blob, &study(inside(200, 6), 40, field)), summary(&trained.blob));
+    assert!(error < 1e-3 && error < 2.0 * f64::from(said.expected_nrmse), "{error}");
+}
+
+#[test]
 fn a_field_larger_than_the_sample_is_as_accurate_and_keeps_its_odd_points() {
     // Every 6,001st point has a life of its own, which the sample may well lack.
     const POINTS: usize = 70_000;

@@ -133,8 +133,15 @@ pub(crate) trait Solver: Backend<f64> {
         work: impl FnOnce(&Self::Matrix),
     ) -> Result<(), DeviceError>;
 
-    /// For j ≤ i < runs: outᵢⱼ = outᵢⱼ × shape(|inputsᵢ − inputsⱼ|) + noise × [i = j].
-    fn apply_shape(&self, out: &mut Self::Matrix, inputs: &Self::Matrix, shape: Shape, noise: f64);
+    /// For j ≤ i < runs: outᵢⱼ += shape(|inputsᵢ − inputsⱼ|) (factorsᵢ · factorsⱼ) + noise × [i = j].
+    fn add_term(
+        &self,
+        out: &mut Self::Matrix,
+        inputs: &Self::Matrix,
+        factors: &Self::Matrix,
+        shape: Shape,
+        noise: f64,
+    );
 
     /// Replaces a lower triangle by its Cholesky factor L and returns L's diagonal, which holds
     /// NaN or zero unless the matrix is positive definite.

@@ -4,18 +4,33 @@ use std::ops::Range;
 
 use nalgebra::DMatrix;
 
-use crate::{Device, DeviceError, Resident, Update, Work, backend::Solver, kernel::Shape};
+use crate::{Device, DeviceError, Resident, Update, Work, backend::Solver, host, kernel::Shape};
 
-/// The system K A = Z, with Kᵢⱼ = shape(|Gᵢ − Gⱼ|) (Hᵢ · Hⱼ) + noise × \[i = j\].
-/// Each matrix has a row per run.
-#[derive(Clone, Copy, Debug)]
-pub struct GpSystem<'a> {
+/// The covariance shape(|Gᵢ − Gⱼ|) (Hᵢ · Hⱼ). Each matrix has a row per run.
+#[derive(Clone, Debug)]
+pub struct GpTerm {
     /// G: the inputs over their length scales.
-    pub inputs: &'a DMatrix<f64>,
-    /// H: a column of ones for a stationary kernel.
-    pub factors: &'a DMatrix<f64>,
+    pub inputs: DMatrix<f64>,
+    /// H: a constant column for a stationary kernel.
+    pub factors: DMatrix<f64>,
     /// The stationary part.
     pub shape: Shape,
+}
+
+impl GpTerm {
+    /// The covariance of these runs with the same term's `others`, on the host.
+    pub fn cross(&self, others: &Self) -> DMatrix<f64> {
+        let mut matrix = self.shape.cross(&self.inputs, &others.inputs);
+        matrix.component_mul_assign(&host::mul_tr(&self.factors, &others.factors));
+        matrix
+    }
+}
+
+/// The system K A = Z, where K is the sum of some terms and of noise on the diagonal.
+#[derive(Clone, Copy, Debug)]
+pub struct GpSystem<'a> {
+    /// At least one.
+    pub terms: &'a [GpTerm],
     /// The variance added to the diagonal.
     pub noise: f64,
     /// Z: a column per output.
@@ -47,7 +62,7 @@ pub enum GpError {
 impl Device {
     /// Solves a GP on all its runs, in ⅔ runs³ operations and one runs × runs matrix.
     pub fn solve_gp(&self, system: &GpSystem) -> Result<GpSolution, GpError> {
-        let runs = system.inputs.nrows() as f64;
+        let runs = system.targets.nrows() as f64;
         let work = Work { operations: runs.powi(3) * 2.0 / 3.0, calls: runs / 5.0 };
         on_either!(self, f64, work, |backend| solve(backend, system))?
             .ok_or(GpError::NotPositiveDefinite)
@@ -57,12 +72,18 @@ impl Device {
 /// K's lower triangle with zeros above it and Zᵀ below it.
 fn assemble<B: Solver>(backend: &B, system: &GpSystem) -> B::Matrix {
     let (runs, outputs) = system.targets.shape();
-    assert_eq!(system.inputs.nrows(), runs);
     let mut table = backend.zeros(runs + outputs, runs);
-    let factors = backend.upload(system.factors);
-    let kernel = table.block_mut(0..runs, 0..runs).lower();
-    backend.product(kernel, Update::ADD, factors.all(), factors.all().t());
-    backend.apply_shape(&mut table, &backend.upload(system.inputs), system.shape, system.noise);
+    for (index, GpTerm { inputs, factors, shape }) in system.terms.iter().enumerate() {
+        assert_eq!([inputs.nrows(), factors.nrows()], [runs; 2]);
+        let noise = if index == 0 { system.noise } else { 0.0 };
+        backend.add_term(
+            &mut table,
+            &backend.upload(inputs),
+            &backend.upload(factors),
+            *shape,
+            noise,
+        );
+    }
     let targets = backend.upload(system.targets);
     backend.copy(table.block_mut(runs..runs + outputs, 0..runs), targets.all().t());
     table
@@ -148,21 +169,20 @@ fn back_substitute<B: Solver>(
 mod tests {
     use super::*;
     use crate::{
-        host::{Cholesky, row_gram},
-        parity::{difference, on_threads, random},
+        host::Cholesky,
+        parity::{difference, on_threads, random, random_terms},
     };
 
     #[test]
     fn the_blocked_solution_matches_a_direct_one_on_any_number_of_threads() {
         for (runs, shape) in [(1, Shape::Rbf), (193, Shape::Matern32), (701, Shape::Matern52)] {
-            let (inputs, factors) = (&random(runs, 3, 1), &random(runs, 2, 2));
-            let targets = &random(runs, 5, 4);
-            let system = GpSystem { inputs, factors, shape, noise: 1e-3, targets };
+            let (terms, targets) = (&random_terms(runs, shape), &random(runs, 5, 4));
+            let system = GpSystem { terms, noise: 1e-3, targets };
             let solve = || Device::cpu().solve_gp(&system).unwrap();
             let solution = on_threads(1, solve);
             assert_eq!(solution, on_threads(3, solve));
 
-            let kernel = shape.cross(inputs, inputs).component_mul(&row_gram(factors))
+            let kernel = terms.iter().map(|term| term.cross(term)).sum::<DMatrix<f64>>()
                 + DMatrix::identity(runs, runs) * system.noise;
             let direct = Cholesky::new(kernel).unwrap();
             assert!(

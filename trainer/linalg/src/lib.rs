@@ -22,7 +22,7 @@ pub use backend::{AdamStep, Backend, Update};
 pub use block::{Block, BlockMut, Resident};
 pub use cpu::Cpu;
 pub use device::{Device, DeviceChoice, DeviceError, Task, Work};
-pub use gp::{GpError, GpSolution, GpSystem};
+pub use gp::{GpError, GpSolution, GpSystem, GpTerm};
 pub use opencl::{DeviceInfo, DeviceKind, devices};
 pub use real::{Real, vectorised};
 pub use stream::Stream;

@@ -4,8 +4,8 @@ use nalgebra::DMatrix;
 use rand::{Rng, SeedableRng};
 
 use crate::{
-    AdamStep, Backend, Device, DeviceError, GpError, GpSystem, Real, Resident, Stream, Task,
-    Update, Work, kernel::Shape,
+    AdamStep, Backend, Device, DeviceError, GpError, GpSystem, GpTerm, Real, Resident, Stream,
+    Task, Update, Work, kernel::Shape,
 };
 
 /// The largest relative difference that rounding explains in the checks below, whose sums have at
@@ -119,6 +119,15 @@ fn entrywise<T: Real, B: Backend<T>>(
     Ok(())
 }
 
+/// Two terms of a kernel, of different sizes.
+pub fn random_terms(runs: usize, shape: Shape) -> [GpTerm; 2] {
+    [(6, 2, shape), (3, 1, Shape::Matern52)].map(|(inputs, factors, shape)| GpTerm {
+        inputs: random(runs, inputs, inputs),
+        factors: random(runs, factors, factors),
+        shape,
+    })
+}
+
 /// A GP's weights, inverse diagonal and log determinant, on random runs.
 pub fn gp(
     device: &Device,
@@ -126,9 +135,9 @@ pub fn gp(
     outputs: usize,
     shape: Shape,
 ) -> Result<Vec<DMatrix<f64>>, DeviceError> {
-    let (inputs, factors) = (&random(runs, 6, 1), &random(runs, 2, 2));
+    let terms = &random_terms(runs, shape);
     let (noise, targets) = (1e-4 * runs as f64, &random(runs, outputs, 4));
-    match device.solve_gp(&GpSystem { inputs, factors, shape, noise, targets }) {
+    match device.solve_gp(&GpSystem { terms, noise, targets }) {
         Ok(solution) => Ok(vec![
             solution.weights,
             DMatrix::from_vec(runs, 1, solution.inverse_diagonal),

@@ -9,7 +9,7 @@ use nirom_linalg::{host::Cholesky, kernel::Shape};
 use super::{
     builder::Builder,
     draw::{Design, Draw},
-    features::{Centres, Features, Series, Union},
+    features::{Centres, Series, Union},
     price::Price,
     program::Draft,
     target::{Target, Teacher, Unseen},
@@ -113,7 +113,7 @@ impl Spread {
     fn variances(&self, unit: &DMatrix<f64>) -> Vec<f64> {
         let at = self.kernel.features(unit);
         let explained = self.cholesky.whiten(self.kernel.cross(&self.centres, &at));
-        let pairs = at.variances().into_iter().zip(explained.column_iter());
+        let pairs = self.kernel.variances(&at).into_iter().zip(explained.column_iter());
         pairs
             .map(|(prior, v)| (prior - v.norm_squared()).max(0.0) + self.kernel.noise[0].exp())
             .collect()
@@ -263,9 +263,8 @@ impl<'f> ErrorBars<'f> {
         Target::new(teacher, |design: &Design, coordinates: &DMatrix<f64>| {
             let (series, _) =
                 Series::grow(kernel, design, coordinates, ALLOWANCE, 24 + 4 * kernel.inputs());
-            let dips = Centres::new(&dip_kernel(kernel, &runs), &runs);
-            let sets: Vec<(usize, Box<dyn Features>)> =
-                vec![(series.count(), Box::new(series)), (dips.count(), Box::new(dips))];
+            let mut sets = Centres::of_parts(&dip_kernel(kernel, &runs), &runs);
+            sets.insert(0, Box::new(series));
             vec![Box::new(Union(sets))]
         })
     }

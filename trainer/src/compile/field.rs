@@ -152,7 +152,10 @@ pub fn targets(
 fn centre_count(region: &Region, runs: usize) -> usize {
     match &region.regression {
         Regression::Network(network) => 2 * network.layers[network.hidden().len()].inputs(),
-        Regression::Gps(gps) => (gps.len() * runs).min(MOST_CENTRES.min(2 * runs).max(512)),
+        Regression::Gps(gps) => {
+            let each = region.kernel.parts().len() * runs;
+            (gps.len() * each).min(MOST_CENTRES.min(2 * each).max(512))
+        }
     }
 }
 
@@ -167,12 +170,14 @@ fn own_features(
         Regression::Network(network) => Box::new(Hidden::new(network, design, coordinates)),
         Regression::Gps(gps) => {
             // One kernel's features can stand in for a similar kernel's, so the widest groups do.
-            let runs = unit.select_rows(&spread(unit.nrows(), MOST_CENTRES));
+            let parts = region.kernel.parts().len();
+            let runs = unit.select_rows(&spread(unit.nrows(), MOST_CENTRES / parts));
             let mut gps: Vec<_> = gps.iter().collect();
             gps.sort_by_key(|gp| std::cmp::Reverse(gp.modes()));
-            gps.truncate((centre_count(region, unit.nrows()) / runs.nrows()).max(1));
-            let centres = gps.iter().map(|gp| Centres::new(&gp.kernel, &runs));
-            Box::new(Union(centres.map(|set| (set.count(), Box::new(set) as _)).collect()))
+            gps.truncate((centre_count(region, unit.nrows()) / (parts * runs.nrows())).max(1));
+            Box::new(Union(
+                gps.iter().flat_map(|gp| Centres::of_parts(&gp.kernel, &runs)).collect(),
+            ))
         }
     }
 }

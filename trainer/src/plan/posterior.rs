@@ -34,7 +34,7 @@ impl<'k> Posterior<'k> {
         let [at_probes, explained] =
             [&probes, &features].map(|at| cholesky.whiten(kernel.cross(&runs, at)));
         let variances = |at: &Features, explained: &DMatrix<f64>| {
-            let left = at.variances().into_iter().zip(explained.column_iter());
+            let left = kernel.variances(at).into_iter().zip(explained.column_iter());
             DVector::from_iterator(
                 explained.ncols(),
                 left.map(|(k, v)| (k - v.norm_squared()).max(0.0)),

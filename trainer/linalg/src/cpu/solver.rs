@@ -40,15 +40,27 @@ impl Solver for Cpu {
         Ok(())
     }
 
-    fn apply_shape(&self, out: &mut DMatrix<f64>, inputs: &DMatrix<f64>, shape: Shape, noise: f64) {
+    fn add_term(
+        &self,
+        out: &mut DMatrix<f64>,
+        inputs: &DMatrix<f64>,
+        factors: &DMatrix<f64>,
+        shape: Shape,
+        noise: f64,
+    ) {
         let (rows, runs) = out.shape();
         in_chunks([out.as_mut_slice()], rows, |first, [columns]| {
-            let mut values = vec![0.0; runs];
+            let (mut values, mut dots) = (vec![0.0; runs], vec![0.0; runs]);
             for (j, column) in (first / rows..).zip(columns.chunks_mut(rows)) {
-                let values = &mut values[j..];
+                let (values, dots) = (&mut values[j..], &mut dots[j..]);
                 squared_distances_to(inputs, j, inputs, j, values);
                 shape.values(values);
-                column[j..].iter_mut().zip(values).for_each(|(out, value)| *out *= *value);
+                dots.fill(0.0);
+                for factor in factors.as_slice().chunks(runs) {
+                    dots.iter_mut().zip(&factor[j..]).for_each(|(dot, h)| *dot += h * factor[j]);
+                }
+                let terms = values.iter().zip(dots).map(|(value, dot)| value * *dot);
+                column[j..].iter_mut().zip(terms).for_each(|(out, term)| *out += term);
                 column[j] += noise;
             }
         });

@@ -140,11 +140,18 @@ impl Solver for Queue<f64> {
         self.attempt(|| core::flush(&self.commands).map_err(failed))
     }
 
-    fn apply_shape(&self, out: &mut Buffer<f64>, inputs: &Buffer<f64>, shape: Shape, noise: f64) {
+    fn add_term(
+        &self,
+        out: &mut Buffer<f64>,
+        inputs: &Buffer<f64>,
+        factors: &Buffer<f64>,
+        shape: Shape,
+        noise: f64,
+    ) {
         let (runs, count) = inputs.size();
-        self.launch("apply_shape", [runs, runs], GROUP, |arguments| {
-            arguments.output(out.block_mut(0..runs, 0..runs)).input(inputs.all());
-            arguments.int(count).int(shape as usize).reals(&[noise])
+        self.launch("add_term", [runs, runs], GROUP, |arguments| {
+            arguments.output(out.block_mut(0..runs, 0..runs)).input(inputs.all()).int(count);
+            arguments.input(factors.all()).int(factors.size().1).int(shape as usize).reals(&[noise])
         });
     }
 

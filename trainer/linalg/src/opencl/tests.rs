@@ -4,7 +4,7 @@ use nalgebra::DMatrix;
 
 use super::{DeviceKind, Processor, processors};
 use crate::{
-    Backend, Device, DeviceChoice, DeviceError, GpError, GpSystem, Real, Task, Work,
+    Backend, Device, DeviceChoice, DeviceError, GpError, GpSystem, GpTerm, Real, Task, Work,
     host::mul,
     kernel::Shape,
     parity::{Operations, algorithms, difference, on_threads, random, tolerance, worst_difference},
@@ -52,8 +52,9 @@ fn every_algorithm_matches_the_cpu_and_ignores_the_thread_count() {
 fn a_nearly_singular_system_still_interpolates_and_a_singular_one_is_refused() {
     let inputs = &random(500, 2, 1);
     let targets = &inputs.map(|x: f64| (2.0 * x).sin());
-    let factors = &DMatrix::repeat(500, 1, 1.0);
-    let system = GpSystem { inputs, factors, shape: Shape::Rbf, noise: 1e-12, targets };
+    let factors = DMatrix::repeat(500, 1, 1.0);
+    let terms = &[GpTerm { inputs: inputs.clone(), factors, shape: Shape::Rbf }];
+    let system = GpSystem { terms, noise: 1e-12, targets };
     for device in [Device::cpu(), Device::new(DeviceChoice::OpenCl).unwrap()] {
         let weights = device.solve_gp(&system).unwrap().weights;
         let fitted = mul(&Shape::Rbf.cross(inputs, inputs), &weights) + &weights * system.noise;

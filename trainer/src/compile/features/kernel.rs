@@ -6,7 +6,7 @@
 use std::f64::consts::LOG2_E;
 
 use nalgebra::DMatrix;
-use nirom_linalg::kernel::Shape;
+use nirom_linalg::{GpTerm, kernel::Shape};
 use nirom_shared::{
     KernelShape, Product, Stage,
     layer::{Activation, PANEL},
@@ -22,14 +22,15 @@ use crate::{
     },
     fit::{
         Domain,
-        gp::{self, Kernel},
+        gp::{Kernel, Part},
     },
 };
 
-/// The features `c₁ … c_d`, then `shape(‖g − gᵢ‖) (h · hᵢ)` for each centre.
+/// The features `c₁ … c_d`, then one part's `shape(‖g − gᵢ‖) (h · hᵢ)` for each centre.
 pub struct Centres {
     kernel: Kernel,
-    centres: gp::Features,
+    part: Part,
+    centres: GpTerm,
 }
 
 /// The runtime's shape, and the factor from the trainer's distances to its own.
@@ -42,20 +43,20 @@ fn runtime_shape(shape: Shape) -> (KernelShape, f64) {
 }
 
 impl Centres {
-    pub fn new(kernel: &Kernel, unit: &DMatrix<f64>) -> Self {
-        let stretch = runtime_shape(kernel.shape).1;
-        let mut centres = kernel.features(unit);
-        centres.g.apply(|g| *g = f64::from((*g * stretch) as f32) / stretch);
-        centres.h.apply(|h| *h = f64::from(*h as f32));
-        Self { kernel: kernel.clone(), centres }
-    }
-
-    pub fn count(&self) -> usize {
-        self.kernel.inputs() + self.centres.g.nrows()
+    /// A set for each part of the kernel.
+    pub fn of_parts(kernel: &Kernel, unit: &DMatrix<f64>) -> Vec<Box<dyn Features>> {
+        let of_part = |part: Part| {
+            let (stretch, part) = (runtime_shape(part.shape).1, Part { weight: 1.0, ..part });
+            let mut centres = part.term(&kernel.features(unit));
+            centres.inputs.apply(|g| *g = f64::from((*g * stretch) as f32) / stretch);
+            centres.factors.apply(|h| *h = f64::from(*h as f32));
+            Box::new(Self { kernel: kernel.clone(), part, centres }) as _
+        };
+        kernel.parts().into_iter().map(of_part).collect()
     }
 
     fn factors(&self) -> usize {
-        if self.kernel.has_factors() { self.centres.h.ncols() } else { 0 }
+        if self.kernel.has_factors() { self.centres.factors.ncols() } else { 0 }
     }
 
     /// Adds the stages from `c` to `g` and `h`, which end up in consecutive registers.
@@ -84,7 +85,8 @@ impl Centres {
                 );
             }
         }
-        let metric = kernel.metric().transpose() * runtime_shape(kernel.shape).1;
+        let metric =
+            self.part.stretch(&kernel.metric()).transpose() * runtime_shape(self.part.shape).1;
         let zeros = vec![0.0; metric.nrows()];
         let mut first = dense(builder, metric, &zeros, Activation::Identity);
         if !kernel.bends.is_empty() {
@@ -102,15 +104,19 @@ impl Centres {
 }
 
 impl Features for Centres {
+    fn count(&self) -> usize {
+        self.kernel.inputs() + self.centres.inputs.nrows()
+    }
+
     fn values(&self, unit: &DMatrix<f64>) -> DMatrix<f64> {
         let at = self.kernel.features(unit);
         let values =
-            [at.centred.as_slice(), self.kernel.cross(&at, &self.centres).as_slice()].concat();
+            [at.centred.as_slice(), self.part.term(&at).cross(&self.centres).as_slice()].concat();
         DMatrix::from_vec(unit.nrows(), self.count(), values)
     }
 
     fn unit_cost(&self) -> Cost {
-        let width = (self.centres.g.ncols() + self.factors()) as f64;
+        let width = (self.centres.inputs.ncols() + self.factors()) as f64;
         cost(4.0 * width, 4.0 * width + 30.0)
     }
 
@@ -130,8 +136,9 @@ impl Features for Centres {
         }
 
         let from = self.emit_coordinates(builder, &registers[..inputs]).into();
-        let (shape, stretch) = runtime_shape(self.kernel.shape);
-        let (g, h) = (&self.centres.g * stretch, self.centres.h.columns(0, self.factors()));
+        let (shape, stretch) = runtime_shape(self.part.shape);
+        let (g, h) =
+            (&self.centres.inputs * stretch, self.centres.factors.columns(0, self.factors()));
         let mut records: Vec<[f32; PANEL]> = Vec::new();
         for panel in kept.chunks(PANEL) {
             let lane =

@@ -17,6 +17,8 @@ use crate::fit::{Domain, gp};
 
 /// A set of features that stages can compute.
 pub trait Features: Send + Sync {
+    fn count(&self) -> usize;
+
     /// Their values in f64 at the `unit` inputs: rows × features.
     fn values(&self, unit: &DMatrix<f64>) -> DMatrix<f64>;
 
@@ -34,18 +36,21 @@ pub trait Features: Send + Sync {
     -> Vec<u16>;
 }
 
-/// Several sets, one after another, each with its number of features.
-pub struct Union(pub Vec<(usize, Box<dyn Features>)>);
+/// Several sets, one after another.
+pub struct Union(pub Vec<Box<dyn Features>>);
 
 impl Features for Union {
+    fn count(&self) -> usize {
+        self.0.iter().map(|part| part.count()).sum()
+    }
+
     fn values(&self, unit: &DMatrix<f64>) -> DMatrix<f64> {
-        let parts = self.0.iter().map(|(_, part)| Vec::from(part.values(unit).data));
-        let count = self.0.iter().map(|(count, _)| count).sum();
-        DMatrix::from_vec(unit.nrows(), count, parts.collect::<Vec<_>>().concat())
+        let parts = self.0.iter().map(|part| Vec::from(part.values(unit).data));
+        DMatrix::from_vec(unit.nrows(), self.count(), parts.collect::<Vec<_>>().concat())
     }
 
     fn unit_cost(&self) -> Cost {
-        self.0.iter().map(|(_, part)| part.unit_cost()).fold(Cost::zeros(), |a, b| a.sup(&b))
+        self.0.iter().map(|part| part.unit_cost()).fold(Cost::zeros(), |a, b| a.sup(&b))
     }
 
     fn emit(
@@ -55,11 +60,11 @@ impl Features for Union {
         mut used: &[bool],
         price: Price,
     ) -> Vec<u16> {
-        let emit = |(count, part): &(usize, Box<dyn Features>)| {
-            let own = used.split_off(..*count).expect("a flag for each feature");
+        let emitted = self.0.iter().flat_map(|part| {
+            let own = used.split_off(..part.count()).expect("a flag for each feature");
             part.emit(builder, domain, own, price)
-        };
-        self.0.iter().flat_map(emit).collect()
+        });
+        emitted.collect()
     }
 }
 

@@ -97,6 +97,10 @@ fn signals_of(values: &DMatrix<f64>, design: &Design) -> Vec<Signal> {
 }
 
 impl Features for Hidden {
+    fn count(&self) -> usize {
+        self.network.layers[self.network.hidden().len()].inputs()
+    }
+
     fn values(&self, unit: &DMatrix<f64>) -> DMatrix<f64> {
         self.network.features(unit)
     }

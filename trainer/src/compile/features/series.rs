@@ -113,10 +113,6 @@ impl Series {
         (series, residual.norm_squared())
     }
 
-    pub fn count(&self) -> usize {
-        self.terms.len()
-    }
-
     /// Gain and offset from a warped input to its variable.
     fn span(&self, input: usize) -> [f64; 2] {
         let [low, high] = [-MARGIN, 1.0 + MARGIN].map(|u| self.warps[input].apply(u));
@@ -177,6 +173,10 @@ fn best_candidates(
 }
 
 impl Features for Series {
+    fn count(&self) -> usize {
+        self.terms.len()
+    }
+
     fn values(&self, unit: &DMatrix<f64>) -> DMatrix<f64> {
         Table::new(self, unit).values(self.terms.iter())
     }

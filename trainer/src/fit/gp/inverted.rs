@@ -6,7 +6,7 @@ use nirom_linalg::{
     kernel::squared_distances_to,
 };
 
-use super::kernel::{Features, Kernel};
+use super::kernel::{Features, Kernel, Part};
 
 /// Noise is at least this share of the mean prior variance, or f64 could not factorise K.
 pub const JITTER: f64 = 1e-13;
@@ -18,9 +18,9 @@ pub struct Inverted<'a> {
     kernel: &'a Kernel,
     unit: &'a DMatrix<f64>,
     features: Features,
-    /// shape(r) and d shape / d(r²), in the lower triangle.
+    parts: Vec<Evaluated>,
+    /// Their weighted sum, in the lower triangle.
     values: DMatrix<f64>,
-    slopes: DMatrix<f64>,
     /// H Hᵀ, unless it is all ones.
     factors: Option<DMatrix<f64>>,
     /// u.
@@ -31,16 +31,38 @@ pub struct Inverted<'a> {
     pub log_determinant: f64,
 }
 
-impl<'a> Inverted<'a> {
-    pub fn new(kernel: &'a Kernel, unit: &'a DMatrix<f64>) -> Self {
-        let features = kernel.features(unit);
-        let runs = unit.nrows();
+/// A part of the kernel, at the runs.
+struct Evaluated {
+    part: Part,
+    g: DMatrix<f64>,
+    /// shape(r) and d shape / d(r²), in the lower triangle. The main part's values go to the sum.
+    values: DMatrix<f64>,
+    slopes: DMatrix<f64>,
+}
+
+impl Evaluated {
+    fn new(part: Part, at: &Features) -> Self {
+        let (g, runs) = (part.stretch(&at.g), at.g.nrows());
         let (mut values, mut slopes) = (DMatrix::zeros(runs, runs), DMatrix::zeros(runs, runs));
         for run in 0..runs {
             let below = run * runs + run..(run + 1) * runs;
             let values = &mut values.as_mut_slice()[below.clone()];
-            squared_distances_to(&features.g, run, &features.g, run, values);
-            kernel.shape.values_and_slopes(values, &mut slopes.as_mut_slice()[below]);
+            squared_distances_to(&g, run, &g, run, values);
+            part.shape.values_and_slopes(values, &mut slopes.as_mut_slice()[below]);
+        }
+        Self { part, g, values, slopes }
+    }
+}
+
+impl<'a> Inverted<'a> {
+    pub fn new(kernel: &'a Kernel, unit: &'a DMatrix<f64>) -> Self {
+        let features = kernel.features(unit);
+        let runs = unit.nrows();
+        let mut parts: Vec<_> =
+            kernel.parts().into_iter().map(|part| Evaluated::new(part, &features)).collect();
+        let mut values = std::mem::take(&mut parts[0].values);
+        for Evaluated { part, values: own, .. } in &parts[1..] {
+            values.zip_apply(own, |sum, value| *sum += part.weight * value);
         }
         let factors = kernel.has_factors().then(|| host::mul_tr(&features.h, &features.h));
         let product = factors.as_ref().map(|factors| times(values.clone(), factors));
@@ -51,7 +73,7 @@ impl<'a> Inverted<'a> {
         let ones = precision.row_sum_tr();
         add_outer(&mut precision, -ones.sum().recip(), &ones);
         let log_determinant = cholesky.log_determinant();
-        Self { kernel, unit, features, values, slopes, factors, ones, precision, log_determinant }
+        Self { kernel, unit, features, parts, values, factors, ones, precision, log_determinant }
     }
 
     /// The matrix that takes the runs' values to the posterior mean at other `unit` inputs.
@@ -67,19 +89,28 @@ impl<'a> Inverted<'a> {
     pub fn backward(self, mut by_matrix: DMatrix<f64>) -> Kernel {
         let (at, runs, by_noise) = (&self.features, self.unit.nrows(), by_matrix.trace());
         (0..runs).for_each(|run| by_matrix[(run, run)] += JITTER * by_noise / runs as f64);
-        let mut by_distance = times(self.slopes, &by_matrix);
         let mut h = DMatrix::zeros(runs, at.h.ncols());
         if let Some(factors) = &self.factors {
-            by_distance = times(by_distance, factors);
             h = symmetric_product(&times(self.values, &by_matrix), &at.h) * 2.0;
+            by_matrix = times(by_matrix, factors);
         }
-        // With A = d cost / d(r²): d cost / dgᵢ = 4 Σⱼ Aᵢⱼ (gᵢ − gⱼ).
-        let last = at.g.ncols();
-        let sums = symmetric_product(&by_distance, &at.g.clone().insert_column(last, 1.0));
-        let g = DMatrix::from_fn(runs, last, |i, j| {
-            4.0 * (sums[(i, last)] * at.g[(i, j)] - sums[(i, j)])
-        });
-        let mut gradient = self.kernel.backward(self.unit, at, &g, &h);
+        let (last, mut detail) = (at.g.ncols(), Vec::new());
+        let mut by_g = DMatrix::zeros(runs, last);
+        for (index, Evaluated { part, g, values, slopes }) in self.parts.into_iter().enumerate() {
+            // With A = d cost / d(r²): d cost / dgᵢ = 4 Σⱼ Aᵢⱼ (gᵢ − gⱼ).
+            let sums =
+                symmetric_product(&times(slopes, &by_matrix), &g.clone().insert_column(last, 1.0));
+            let own = DMatrix::from_fn(runs, last, |i, j| {
+                4.0 * part.weight * (sums[(i, last)] * g[(i, j)] - sums[(i, j)])
+            });
+            if index > 0 {
+                detail.push(part.weight * (2.0 * values.dot(&by_matrix) - by_matrix.trace()));
+                detail.extend(own.component_mul(&g).row_sum().iter());
+            }
+            by_g += part.stretch(&own);
+        }
+        let mut gradient = self.kernel.backward(self.unit, at, &by_g, &h);
+        gradient.detail = detail;
         gradient.noise = [by_noise * self.kernel.noise[0].exp()];
         gradient
     }

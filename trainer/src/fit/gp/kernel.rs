@@ -1,50 +1,16 @@
 //! The kernel family, and the gradient of its features.
 
 use nalgebra::DMatrix;
-use nirom_linalg::{host, kernel::Shape};
+use nirom_linalg::{GpTerm, host, kernel::Shape};
 
-/// A warped input stops changing this far outside [0, 1], short of the logarithm's pole.
-pub const WARP_REACH: f64 = 0.1;
-
-/// `v = ln(1 + a u) / θ` with `a = e^θ − 1`, which maps [0, 1] onto itself. A positive θ
-/// stretches the low end, up to a plain logarithm; a negative one stretches the high end.
-#[derive(Clone, Copy, Debug)]
-pub struct Warp {
-    pub theta: f64,
-    pub slope: f64,
-    /// The least `a u`.
-    pub floor: f64,
-}
-
-impl Warp {
-    /// The least and the most θ.
-    pub const BOUNDS: [f64; 2] = [-7.0, 16.0];
-
-    pub fn new(theta: f64) -> Self {
-        // The limit at 0 is the identity; the formula is within 1e-7 of it here.
-        let theta = if theta.abs() < 1e-6 { 1e-6 } else { theta };
-        let edge = if theta > 0.0 { -WARP_REACH } else { 1.0 + WARP_REACH };
-        Self { theta, slope: theta.exp_m1(), floor: (theta * edge).exp_m1() }
-    }
-
-    pub fn apply(&self, u: f64) -> f64 {
-        (self.slope * u).max(self.floor).ln_1p() / self.theta
-    }
-
-    pub fn undo(&self, v: f64) -> f64 {
-        (self.theta * v).exp_m1() / self.slope
-    }
-
-    /// dv/dθ, given v.
-    pub fn derivative(&self, u: f64, v: f64) -> f64 {
-        (u * (1.0 + self.slope) / (1.0 + self.slope * u) - v) / self.theta
-    }
-}
+use super::Warp;
 
 /// `k(x, x') = shape(‖g − g'‖) (h · h')`, on warped and centred inputs `c = v − ½`:
 ///
 /// - `g = [s, directions · s] ∘ (1 + bends · c)` with `s = e^scale ∘ c`
 /// - `h = exp(tilt · c) [1, e^load ∘ (c − pivot)]`
+///
+/// With `detail = [ln a, ρ…]`, the shape gains `a · matérn₅₂(‖e^ρ ∘ (g − g')‖)`.
 ///
 /// An empty list switches its term off.
 #[derive(Clone, Debug)]
@@ -65,6 +31,28 @@ pub struct Kernel {
     pub directions: Vec<f64>,
     /// Length scales that vary over the inputs: a slope along each input, for each coordinate.
     pub bends: Vec<f64>,
+    /// A second process with length scales of its own, for what a smooth one cannot hold.
+    pub detail: Vec<f64>,
+}
+
+/// One term of a kernel's sum: `weight · shape(‖stretches ∘ (g − g')‖)`.
+#[derive(Clone, Debug)]
+pub struct Part {
+    pub shape: Shape,
+    pub weight: f64,
+    pub stretches: Vec<f64>,
+}
+
+impl Part {
+    /// Scales each column, which is a coordinate.
+    pub fn stretch(&self, g: &DMatrix<f64>) -> DMatrix<f64> {
+        g.map_with_location(|_, coordinate, g| g * self.stretches[coordinate])
+    }
+
+    pub fn term(&self, at: &Features) -> GpTerm {
+        let factors = &at.h * self.weight.sqrt();
+        GpTerm { inputs: self.stretch(&at.g), factors, shape: self.shape }
+    }
 }
 
 /// The features of some runs, a row each.
@@ -88,6 +76,7 @@ impl Kernel {
             pivots: Vec::new(),
             directions: Vec::new(),
             bends: Vec::new(),
+            detail: Vec::new(),
         }
     }
 
@@ -95,10 +84,27 @@ impl Kernel {
         self.scales.len()
     }
 
+    /// The length of `g`.
+    pub fn coordinates(&self) -> usize {
+        self.inputs() + self.directions.len() / self.inputs()
+    }
+
+    /// The main part, and any detail.
+    pub fn parts(&self) -> Vec<Part> {
+        let main =
+            Part { shape: self.shape, weight: 1.0, stretches: vec![1.0; self.coordinates()] };
+        let detail = self.detail.split_first().map(|(amplitude, stretches)| Part {
+            shape: Shape::Matern52,
+            weight: amplitude.exp(),
+            stretches: stretches.iter().map(|stretch| stretch.exp()).collect(),
+        });
+        [main].into_iter().chain(detail).collect()
+    }
+
     /// The number of hyperparameters.
     pub fn parameters(&self) -> usize {
-        let Self { scales, warps, tilts, loads, pivots, directions, bends, .. } = self;
-        1 + [scales, warps, tilts, loads, pivots, directions, bends]
+        let Self { scales, warps, tilts, loads, pivots, directions, bends, detail, .. } = self;
+        1 + [scales, warps, tilts, loads, pivots, directions, bends, detail]
             .map(Vec::len)
             .iter()
             .sum::<usize>()
@@ -121,7 +127,7 @@ impl Kernel {
     /// The matrix that takes `c` to `g`: inputs × coordinates.
     pub fn metric(&self) -> DMatrix<f64> {
         let d = self.inputs();
-        DMatrix::from_fn(d, d + self.directions.len() / d, |j, k| match k.checked_sub(d) {
+        DMatrix::from_fn(d, self.coordinates(), |j, k| match k.checked_sub(d) {
             Some(direction) => self.directions[direction * d + j] * self.scales[j].exp(),
             None if j == k => self.scales[j].exp(),
             None => 0.0,
@@ -132,7 +138,7 @@ impl Kernel {
     pub fn bend_matrix(&self) -> DMatrix<f64> {
         let d = self.inputs();
         let bend = |j: usize, k: usize| self.bends.get(k * d + j).copied().unwrap_or(0.0);
-        DMatrix::from_fn(d, d + self.directions.len() / d, bend)
+        DMatrix::from_fn(d, self.coordinates(), bend)
     }
 
     pub fn features(&self, unit: &DMatrix<f64>) -> Features {
@@ -155,11 +161,13 @@ impl Kernel {
 
     /// `k(aᵢ, bⱼ)`, without noise.
     pub fn cross(&self, a: &Features, b: &Features) -> DMatrix<f64> {
-        let mut matrix = self.shape.cross(&a.g, &b.g);
-        if self.has_factors() {
-            matrix.component_mul_assign(&host::mul_tr(&a.h, &b.h));
-        }
-        matrix
+        self.parts().iter().map(|part| part.term(a).cross(&part.term(b))).sum()
+    }
+
+    /// `k(x, x)` of each run.
+    pub fn variances(&self, at: &Features) -> Vec<f64> {
+        let weight: f64 = self.parts().iter().map(|part| part.weight).sum();
+        at.h.row_iter().map(|h| weight * h.norm_squared()).collect()
     }
 
     pub fn has_factors(&self) -> bool {
@@ -206,13 +214,6 @@ impl Kernel {
     }
 }
 
-impl Features {
-    /// `k(x, x)` of each run.
-    pub fn variances(&self) -> Vec<f64> {
-        self.h.row_iter().map(|h| h.norm_squared()).collect()
-    }
-}
-
 impl std::fmt::Display for Kernel {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match self.shape {
@@ -226,6 +227,7 @@ impl std::fmt::Display for Kernel {
             (&self.loads, "linear factors"),
             (&self.directions, "mixed inputs"),
             (&self.bends, "varying length scales"),
+            (&self.detail, "fine detail"),
         ];
         let present: Vec<&str> =
             terms.iter().filter(|term| !term.0.is_empty()).map(|term| term.1).collect();

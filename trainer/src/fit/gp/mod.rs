@@ -7,6 +7,7 @@ mod optimise;
 #[cfg(test)]
 mod tests;
 mod variants;
+mod warp;
 
 use nalgebra::{DMatrix, RowDVector};
 use nirom_linalg::{Device, DeviceError, GpError, GpSystem, host};
@@ -14,9 +15,10 @@ use nirom_linalg::{Device, DeviceError, GpError, GpSystem, host};
 pub use self::{
     cost::Objective,
     inverted::{Inverted, factorise},
-    kernel::{Features, Kernel, Warp},
+    kernel::{Features, Kernel, Part},
     optimise::{Effort, FEW_RUNS, optimise},
     variants::{SHAPES, Term},
+    warp::Warp,
 };
 
 /// The posterior mean `μ + k(x)ᵀ α` of several modes.
@@ -59,11 +61,10 @@ impl Gp {
         device: &Device,
     ) -> Result<(Self, f64), DeviceError> {
         let (centres, (runs, modes)) = (kernel.features(unit), targets.shape());
-        let prior = centres.variances().iter().sum::<f64>() / runs as f64;
+        let prior = kernel.variances(&centres).iter().sum::<f64>() / runs as f64;
+        let terms: Vec<_> = kernel.parts().iter().map(|part| part.term(&centres)).collect();
         let mut system = GpSystem {
-            inputs: &centres.g,
-            factors: &centres.h,
-            shape: kernel.shape,
+            terms: &terms,
             noise: kernel.noise[0].exp() + inverted::JITTER * prior,
             targets: &targets.clone().insert_column(modes, 1.0),
         };

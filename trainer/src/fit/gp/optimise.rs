@@ -5,10 +5,7 @@ use std::cell::RefCell;
 use basin::{BoxBounds, ConstraintSet, Executor, FirstOrderState, Lbfgsb};
 use nalgebra::DMatrix;
 
-use super::{
-    cost::Objective,
-    kernel::{Kernel, Warp},
-};
+use super::{Kernel, Objective, Warp};
 use crate::fit::grid;
 
 /// Bounds on one kind of parameter, and the width of a Gaussian prior that matters when runs are few.
@@ -22,7 +19,9 @@ pub(super) struct Limits {
 
 pub(super) fn parameters(kernel: &mut Kernel) -> impl Iterator<Item = (&mut f64, Limits)> {
     let limits = |bounds, spread, step| Limits { bounds, spread, step };
-    let kinds: [(&mut [f64], Limits); 8] = [
+    let weights = kernel.detail.len().min(1);
+    let (weight, stretches) = kernel.detail.split_at_mut(weights);
+    let kinds: [(&mut [f64], Limits); 10] = [
         (&mut kernel.noise, limits([-30.0, 3.0], f64::INFINITY, 4.0)),
         (&mut kernel.scales, limits([-9.0, 6.0], f64::INFINITY, 1.0)),
         (&mut kernel.warps, limits(Warp::BOUNDS, 2.0, 2.0)),
@@ -31,6 +30,8 @@ pub(super) fn parameters(kernel: &mut Kernel) -> impl Iterator<Item = (&mut f64,
         (&mut kernel.pivots, limits([-3.0, 3.0], 1.0, 0.5)),
         (&mut kernel.directions, limits([-100.0, 100.0], 5.0, 1.0)),
         (&mut kernel.bends, limits([-4.0, 4.0], 0.5, 0.3)),
+        (weight, limits([-28.0, 3.0], f64::INFINITY, 3.0)),
+        (stretches, limits([-8.0, 8.0], 3.0, 1.5)),
     ];
     kinds
         .into_iter()
@@ -133,7 +134,8 @@ impl basin::Gradient for Problem<'_> {
 
 /// An input with a few levels cannot show what happens between them, and the likelihood would
 /// gladly leave them unrelated. So its length scale spans the widest gap, and its warp stays near
-/// the one that spaces them evenly. `bounds` starts with those of the scales, then of the warps.
+/// the one that spaces them evenly. `bounds` starts with those of the scales, then of the warps,
+/// and ends with those of any detail's stretches.
 fn limit_to_levels(bounds: &mut [[f64; 2]], kernel: &Kernel, unit: &DMatrix<f64>) {
     for input in 0..kernel.inputs() {
         let Some(levels) =
@@ -154,6 +156,9 @@ fn limit_to_levels(bounds: &mut [[f64; 2]], kernel: &Kernel, unit: &DMatrix<f64>
             .map(|pair| warp.apply(pair[1]) - warp.apply(pair[0]))
             .fold(0.0, f64::max);
         bounds[input][1] = bounds[input][1].min(-widest.ln());
+        if !kernel.detail.is_empty() {
+            bounds[bounds.len() - kernel.coordinates() + input][1] = 0.0;
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use nirom_linalg::Device;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::{kernel::WARP_REACH, optimise::parameters, *};
+use super::{optimise::parameters, warp::WARP_REACH, *};
 
 fn random(rows: usize, columns: usize, seed: u64) -> DMatrix<f64> {
     let mut random = ChaCha8Rng::seed_from_u64(seed);
@@ -24,6 +24,7 @@ fn full(shape: nirom_linalg::kernel::Shape) -> Kernel {
         pivots: vec![0.2, -0.6, 0.1],
         directions: vec![0.5, -1.0, 0.3, 0.2, 0.4, -0.6],
         bends: random(15, 1, 9).add_scalar(-0.5).data.into(),
+        detail: vec![-1.0, 0.9, -0.4, 0.2, 1.3, 0.0],
     }
 }
 
@@ -106,6 +107,21 @@ fn optimising_finds_the_noise_and_the_idle_input() {
     assert!(kernel.scales[1] < kernel.scales[0] - 3.0, "{kernel:?}");
     let ratio = solve(&kernel, &unit, &targets).residuals.norm() / noise.norm();
     assert!((0.9..1.15).contains(&ratio), "{ratio}");
+}
+
+#[test]
+fn detail_holds_a_fast_ripple_in_one_input_on_a_smooth_function_of_all() {
+    let unit = random(90, 3, 10);
+    let targets = DMatrix::from_fn(90, 1, |run, _| {
+        (unit[(run, 0)] * unit[(run, 1)] + unit[(run, 2)]).exp()
+            + 0.05 * (25.0 * unit[(run, 0)]).sin()
+    });
+    let plain = optimise(&Kernel::plain(SHAPES[1], 3), &unit, &targets, Effort::FULL);
+    let start = plain.with(Term::Detail, &unit, &targets).unwrap();
+    let detailed = optimise(&start, &unit, &targets, Effort::FULL);
+    let [plain, detailed] =
+        [plain, detailed].map(|it| solve(&it, &unit, &targets).residuals.norm());
+    assert!(detailed < plain / 10.0, "{detailed} against {plain}");
 }
 
 #[test]

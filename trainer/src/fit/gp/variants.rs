@@ -16,12 +16,20 @@ pub enum Term {
     /// The first, or the second, coordinate that mixes the inputs.
     Direction(usize),
     Bends,
+    /// It comes last, as it has a parameter for each coordinate.
+    Detail,
 }
 
 impl Term {
     /// In the order in which they are tried.
-    pub const ALL: [Self; 5] =
-        [Self::Tilts, Self::Loads, Self::Direction(0), Self::Direction(1), Self::Bends];
+    pub const ALL: [Self; 6] = [
+        Self::Tilts,
+        Self::Loads,
+        Self::Direction(0),
+        Self::Direction(1),
+        Self::Bends,
+        Self::Detail,
+    ];
 }
 
 impl Kernel {
@@ -48,6 +56,13 @@ impl Kernel {
             }
             Term::Direction(_) => return None,
             Term::Bends => kernel.bends = vec![0.0; inputs * inputs + self.directions.len()],
+            Term::Detail => {
+                // The main part turns smoother and longer, and leaves the short scales to the detail.
+                kernel = self.reshaped(Shape::Rbf);
+                kernel.scales.iter_mut().for_each(|scale| *scale -= 0.5);
+                let stretch = self.scales[0] - kernel.scales[0] + 1.0;
+                kernel.detail = [vec![-8.0], vec![stretch; self.coordinates()]].concat();
+            }
         }
         Some(kernel)
     }

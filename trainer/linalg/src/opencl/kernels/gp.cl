@@ -1,6 +1,7 @@
 // The f64 steps of a GP's kernel matrix and blocked Cholesky. See the Solver trait.
 
-kernel void apply_shape(OUTPUT, INPUT(inputs), int count, int shape, real noise) {
+kernel void add_term(OUTPUT, INPUT(inputs), int count, INPUT(factors), int rank, int shape,
+                     real noise) {
     const int i = get_global_id(0), j = get_global_id(1);
     if (i >= rows || i < j) return;
     real squared = 0;
@@ -10,7 +11,9 @@ kernel void apply_shape(OUTPUT, INPUT(inputs), int count, int shape, real noise)
     }
     const real a = shape == RBF ? squared / 2 : sqrt((shape == MATERN52 ? 5 : 3) * squared);
     const real polynomial = shape == RBF ? 1 : shape == MATERN52 ? 1 + a + squared * 5 / 3 : 1 + a;
-    OUT(i, j) = OUT(i, j) * (polynomial * exp(-a)) + (i == j ? noise : 0);
+    real product = 0;
+    for (int k = 0; k < rank; k++) product += AT(factors, i, k) * AT(factors, j, k);
+    OUT(i, j) += product * (polynomial * exp(-a)) + (i == j ? noise : 0);
 }
 
 // One group, in which item i owns row i. l[j][i] is L's entry (i, j).

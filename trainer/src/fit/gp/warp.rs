@@ -1,0 +1,39 @@
+//! The logarithmic warp of one input.
+
+/// A warped input stops changing this far outside [0, 1], short of the logarithm's pole.
+pub const WARP_REACH: f64 = 0.1;
+
+/// `v = ln(1 + a u) / θ` with `a = e^θ − 1`, which maps [0, 1] onto itself. A positive θ
+/// stretches the low end, up to a plain logarithm; a negative one stretches the high end.
+#[derive(Clone, Copy, Debug)]
+pub struct Warp {
+    pub theta: f64,
+    pub slope: f64,
+    /// The least `a u`.
+    pub floor: f64,
+}
+
+impl Warp {
+    /// The least and the most θ.
+    pub const BOUNDS: [f64; 2] = [-7.0, 16.0];
+
+    pub fn new(theta: f64) -> Self {
+        // The limit at 0 is the identity; the formula is within 1e-7 of it here.
+        let theta = if theta.abs() < 1e-6 { 1e-6 } else { theta };
+        let edge = if theta > 0.0 { -WARP_REACH } else { 1.0 + WARP_REACH };
+        Self { theta, slope: theta.exp_m1(), floor: (theta * edge).exp_m1() }
+    }
+
+    pub fn apply(&self, u: f64) -> f64 {
+        (self.slope * u).max(self.floor).ln_1p() / self.theta
+    }
+
+    pub fn undo(&self, v: f64) -> f64 {
+        (self.theta * v).exp_m1() / self.slope
+    }
+
+    /// dv/dθ, given v.
+    pub fn derivative(&self, u: f64, v: f64) -> f64 {
+        (u * (1.0 + self.slope) / (1.0 + self.slope * u) - v) / self.theta
+    }
+}
