@@ -4,7 +4,11 @@ use core::ops::Range;
 
 use nirom_shared::layer::{Activation, Layer, PANEL, Scaled};
 
-use crate::{cpu::fixed_exp2_panels, panel::Product, stages::Machine};
+use crate::{
+    cpu::fixed_exp2_panels,
+    panel::{BATCH, Product},
+    stages::Machine,
+};
 
 /// Where a layer's rows go.
 pub(crate) enum Destination<'o> {
@@ -40,16 +44,12 @@ impl Machine<'_> {
             let stride = header.pair_words() * (PANEL / 2);
             let mut strips = layer.panels.get(first * stride..)?;
             let mut product = Product { header, activation, floats, pairs, out, shift };
-            while cfg!(simd) && rows >= 4 * PANEL {
-                product.panels(cpu, unrolled!(k => strips.get(k * stride..)?; 0 1 2 3), PANEL)?;
-                (strips, rows) = (strips.get(4 * stride..)?, rows - 4 * PANEL);
-            }
-            while rows >= PANEL {
-                product.panels(cpu, [strips], PANEL)?;
-                (strips, rows) = (strips.get(stride..)?, rows - PANEL);
-            }
-            if rows > 0 {
-                product.panels(cpu, [strips], rows)?;
+            while rows > 0 {
+                product.panels(cpu, strips, rows.min(BATCH * PANEL))?;
+                if rows <= BATCH * PANEL {
+                    break;
+                }
+                (strips, rows) = (strips.get(BATCH * stride..)?, rows - BATCH * PANEL);
             }
             Some(())
         })

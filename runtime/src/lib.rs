@@ -30,6 +30,7 @@ mod layer;
 mod model;
 mod panel;
 mod prediction;
+mod scatter;
 mod stages;
 mod tiles;
 mod validate;

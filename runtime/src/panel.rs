@@ -1,15 +1,19 @@
 //! From a layer's columns to the values of its rows.
 
-use core::f32::consts::LOG2_E;
+use core::{f32::consts::LOG2_E, hint::black_box};
 
-use bytemuck::{cast_ref, try_cast_slice};
+use bytemuck::{cast, cast_ref, try_cast_slice, try_cast_slice_mut};
 use nirom_shared::layer::{Activation, FLOAT_BLOCK, FixedScale, LayerHeader, PANEL};
 
 use crate::{
     cpu::{Cpu, Sums},
     exp::{at_least, at_most, exp2, fixed_exp2},
     lanes::{LANES, Lanes, keep_rolled},
+    scatter::Scatter,
 };
+
+/// The most panels that each pass takes. Short passes keep their constants in registers.
+pub(crate) const BATCH: usize = if cfg!(simd) { 16 } else { 1 };
 
 /// A layer with its columns gathered.
 pub(crate) struct Product<'p> {
@@ -24,133 +28,92 @@ pub(crate) struct Product<'p> {
 
 // A core with few registers is faster, and its code far smaller, with these functions kept apart.
 impl Product<'_> {
-    /// Computes `N` panels of one `height`, from their first strips on.
-    ///
-    /// Each step is taken for all of them before the next, so that a processor can overlap them.
+    /// Computes the `rows` of up to [`BATCH`] panels, which start at `words`.
     #[cfg_attr(simd, inline(always))]
     #[cfg_attr(not(simd), inline(never))]
-    pub fn panels<const N: usize>(
-        &mut self,
-        cpu: impl Cpu,
-        strips: [&[u32]; N],
-        height: usize,
-    ) -> Option<()> {
+    pub fn panels(&mut self, cpu: impl Cpu, words: &[u32], rows: usize) -> Option<()> {
         let (header, activation) = (self.header, self.activation);
-        let (mut floats, mut weights) = (strips, strips);
-        for k in 0..N {
-            floats[k] = strips[k].get(header.table_words() * (height / 2)..)?;
-            weights[k] = floats[k].get(self.floats.len() * height..)?;
-        }
-        let mut integers = [[0; PANEL]; N];
-        cpu.dot(weights, height, self.pairs, header.wide_pairs.into(), &mut integers)?;
+        let skipped = header.table_words() + 2 * self.floats.len();
+        let stride = header.pair_words() * (PANEL / 2);
+        // Each row's integer sum, and then the bits of its value.
+        let mut batch = [[0; PANEL]; BATCH];
+        cpu.dot(words, rows, skipped, self.pairs, header.wide_pairs.into(), &mut batch)?;
+        let batch = batch.get_mut(..rows.div_ceil(PANEL))?;
         if activation == Activation::FixedExp2 {
-            return self.finish_fixed(&integers, strips, height);
-        }
-        let mut sums = [[0.0; PANEL]; N];
-        for k in one_by_one::<N>() {
-            sums[k] = rows!(row => integers[k][row] as f32);
-            add_floats(&mut sums[k], try_cast_slice(floats[k]).ok()?, height, self.floats)?;
-        }
-        if matches!(activation, Activation::Identity | Activation::Square) {
-            self.finish::<N, true>(cpu, &sums, strips, height)
+            let FixedScale { factor, shift } = FixedScale::from_bits(header.scale);
+            let (factor, shift, offset) = (factor.into(), shift.into(), header.offset);
+            for sums in &mut *batch {
+                // Hidden from the compiler, the count keeps it from unrolling these rows on a scalar
+                // core, and from vectorising across panels instead of across rows.
+                for row in groups(black_box(rows)) {
+                    let scaled =
+                        lanes!(i => sums[row + i].wrapping_mul(factor).wrapping_shr(shift));
+                    let values = lanes!(i => fixed_exp2(offset.wrapping_add_signed(scaled[i])));
+                    lanes!(i => sums[row + i] = cast(values[i]));
+                }
+            }
         } else {
-            self.finish::<N, false>(cpu, &sums, strips, height)
+            for (panel, integers) in batch.iter_mut().enumerate() {
+                let (strips, height) =
+                    (words.get(panel * stride..)?, (rows - panel * PANEL).min(PANEL));
+                let mut sums = rows!(row => integers[row] as f32);
+                let floats =
+                    try_cast_slice(strips.get(header.table_words() * (height / 2)..)?).ok()?;
+                add_floats(&mut sums, floats, height, self.floats)?;
+                if matches!(activation, Activation::Identity | Activation::Square) {
+                    self.finish::<true>(cpu, &mut sums, strips, height)?;
+                } else {
+                    self.finish::<false>(cpu, &mut sums, strips, height)?;
+                }
+                if activation == Activation::Square {
+                    sums = rows!(row => at_most(sums[row] * sums[row], f32::MAX));
+                }
+                *integers = cast(sums);
+            }
+        }
+        self.store(batch, words, rows)
+    }
+
+    /// Writes the values of a batch to their targets. A vector core gets code for each table.
+    #[cfg_attr(simd, inline(never))]
+    #[cfg_attr(not(simd), inline(always))]
+    fn store(&mut self, batch: &[Sums], words: &[u32], rows: usize) -> Option<()> {
+        let (stride, shared) = (self.header.pair_words() * (PANEL / 2), self.header.shares_scale());
+        let mut scatter =
+            Scatter { out: try_cast_slice_mut(self.out).ok()?, shift: self.shift, stride };
+        match shared {
+            true if cfg!(simd) => scatter.panels(true, batch, words, rows),
+            _ => scatter.panels(shared, batch, words, rows),
         }
     }
 
-    #[inline(always)]
-    fn finish_fixed<const N: usize>(
-        &mut self,
-        sums: &[Sums; N],
-        strips: [&[u32]; N],
-        height: usize,
-    ) -> Option<()> {
-        let FixedScale { factor, shift } = FixedScale::from_bits(self.header.scale);
-        let (factor, shift, offset) = (factor.into(), shift.into(), self.header.offset);
-        for row in groups(height) {
-            let mut values = [[0.0; LANES]; N];
-            for k in one_by_one::<N>() {
-                let scaled = lanes!(i => sums[k][row + i].wrapping_mul(factor).wrapping_shr(shift));
-                values[k] = lanes!(i => fixed_exp2(offset.wrapping_add_signed(scaled[i])));
-            }
-            for k in 0..N {
-                let targets: &[u16; PANEL] = cast_ref(strips[k].first_chunk::<{ PANEL / 2 }>()?);
-                self.store(lanes!(i => targets[row + i]), values[k], height);
-            }
-        }
-        Some(())
-    }
-
-    /// Scales, activates and stores. The `PLAIN` activations are spared the others' constants.
+    /// Scales and activates. `PLAIN` only scales, and is spared the activations' constants.
     #[cfg_attr(simd, inline(always))]
     #[cfg_attr(not(simd), inline(never))]
-    fn finish<const N: usize, const PLAIN: bool>(
-        &mut self,
+    fn finish<const PLAIN: bool>(
+        &self,
         cpu: impl Cpu,
-        sums: &[[f32; PANEL]; N],
-        strips: [&[u32]; N],
+        sums: &mut [f32; PANEL],
+        strips: &[u32],
         height: usize,
     ) -> Option<()> {
         let (header, shared) = (self.header, self.header.shares_scale());
         let [scale, offset] = [f32::from_bits(header.scale), f32::from_bits(header.offset)];
-        let (mut tables, mut offsets) = ([&[0; PANEL]; N], [&[0.0; PANEL]; N]);
-        for k in 0..N {
-            tables[k] = strips[k].first_chunk()?;
-            offsets[k] =
-                cast_ref(strips[k].get(if shared { 0 } else { height }..)?.first_chunk::<PANEL>()?);
-        }
+        let scales: &[f32; PANEL] = cast_ref(strips.first_chunk::<PANEL>()?);
+        let offsets: &[f32; PANEL] =
+            cast_ref(strips.get(if shared { 0 } else { height }..)?.first_chunk::<PANEL>()?);
         for row in groups(height) {
-            let mut values = [[0.0; LANES]; N];
-            for k in one_by_one::<N>() {
-                let (scales, offsets) = if shared {
-                    ([scale; LANES], [offset; LANES])
-                } else {
-                    let scales: &[f32; PANEL] = cast_ref(tables[k]);
-                    (lanes!(i => scales[row + i]), lanes!(i => offsets[k][row + i]))
-                };
-                let scaled = lanes!(i => scales[i] * sums[k][row + i]);
-                values[k] = activate::<PLAIN>(cpu, self.activation, scaled, offsets);
-            }
-            for k in 0..N {
-                let halves: &[u16; 2 * PANEL] = cast_ref(tables[k]);
-                let targets = if shared {
-                    lanes!(i => halves[row + i])
-                } else {
-                    lanes!(i => halves[2 * (row + i)])
-                };
-                self.store(targets, values[k], height);
-            }
+            let (scales, offsets) = if shared {
+                ([scale; LANES], [offset; LANES])
+            } else {
+                (lanes!(i => scales[row + i]), lanes!(i => offsets[row + i]))
+            };
+            let scaled = lanes!(i => scales[i] * sums[row + i]);
+            let values = activate::<PLAIN>(cpu, self.activation, scaled, offsets);
+            lanes!(i => sums[row + i] = values[i]);
         }
         Some(())
     }
-
-    #[inline(always)]
-    fn store(&mut self, targets: [u16; LANES], values: Lanes, height: usize) {
-        let places = lanes!(i => usize::from(targets[i]).wrapping_add(self.shift));
-        // Targets ascend, but for a layer's last row, which may repeat.
-        if cfg!(simd)
-            && height == PANEL
-            && places[0].wrapping_add(LANES - 2) == places[LANES - 2]
-            && places[0].wrapping_add(LANES - 1) == places[LANES - 1]
-            && let Some(run) = self.out.get_mut(places[0]..).and_then(<[f32]>::first_chunk_mut)
-        {
-            *run = values;
-            return;
-        }
-        lanes!(i => if (i < 2 || i < height) && let Some(place) = self.out.get_mut(places[i]) {
-            *place = values[i];
-        });
-    }
-}
-
-/// `0..N`, in a loop that the compiler cannot vectorise across panels instead of across rows.
-#[inline(always)]
-fn one_by_one<const N: usize>() -> impl Iterator<Item = usize> {
-    (0..N).inspect(|_| {
-        if N > 1 {
-            core::hint::black_box(());
-        }
-    })
 }
 
 /// The first row of each group of lanes.
@@ -171,7 +134,6 @@ fn activate<const PLAIN: bool>(
 ) -> Lanes {
     let t = lanes!(i => offsets[i] + scaled[i]);
     match (PLAIN, activation) {
-        (true, Activation::Square) => lanes!(i => at_most(t[i] * t[i], f32::MAX)),
         (true, _) => t,
         (false, Activation::Sqrt) => {
             let roots = cpu.sqrt(lanes!(i => at_least(scaled[i], 0.0)));

@@ -1,4 +1,4 @@
-//! Instructions that stable Rust does not emit. This is all of the runtime's `unsafe` code.
+//! Instructions that stable Rust does not emit.
 #![allow(unsafe_code)]
 
 #[cfg(not(any(arm_fpu, riscv_fpu)))]

@@ -5,8 +5,9 @@ mod assembly;
 mod avx2;
 #[cfg(not(all(target_arch = "aarch64", target_feature = "neon")))]
 mod portable;
+mod sums;
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::Pod;
 use nirom_shared::layer::{Activation, Layer, PANEL};
 
 #[cfg(all(arm_dsp, arm_fpu))]
@@ -83,52 +84,19 @@ pub(crate) trait Cpu: Copy {
     /// The same for a narrow strip.
     fn add_narrow(self, sums: Self::Vector, weights: &[u32; PANEL / 2], pair: u32) -> Self::Vector;
 
-    /// The integer sums of panels whose wide strips start at `weights`. The first `wide` of the
-    /// `pairs` belong to those, the rest to the narrow strips.
+    /// The integer sums of the panels of `rows` rows in `words`. For each pair of rows, `skipped`
+    /// words come before the wide strips. The first `wide` of the `pairs` belong to those.
     #[inline(always)]
-    fn dot<const N: usize>(
+    fn dot(
         self,
-        weights: [&[u32]; N],
-        height: usize,
+        words: &[u32],
+        rows: usize,
+        skipped: usize,
         pairs: &[u32],
         wide: usize,
-        out: &mut [Sums; N],
+        out: &mut [Sums],
     ) -> Option<()> {
-        let (wide, narrow) = pairs.split_at_checked(wide)?;
-        let mut sums = [Self::Vector::zeroed(); N];
-        if height == PANEL {
-            // Cut to their lengths here, the strips need no check in the loops.
-            let (mut wide_strips, mut narrow_strips) = ([&[][..]; N], [&[][..]; N]);
-            for (k, weights) in weights.into_iter().enumerate() {
-                let (first, rest) = weights.split_at_checked(wide.len() * PANEL)?;
-                wide_strips[k] = first.as_chunks().0.get(..wide.len())?;
-                narrow_strips[k] = rest.as_chunks().0.get(..narrow.len())?;
-            }
-            for (at, &pair) in wide.iter().enumerate() {
-                for (sums, strips) in sums.iter_mut().zip(wide_strips) {
-                    *sums = self.add_wide(*sums, strips.get(at)?, pair);
-                }
-            }
-            for (at, &pair) in narrow.iter().enumerate() {
-                for (sums, strips) in sums.iter_mut().zip(narrow_strips) {
-                    *sums = self.add_narrow(*sums, strips.get(at)?, pair);
-                }
-            }
-        } else {
-            for (sums, mut weights) in sums.iter_mut().zip(weights) {
-                for &pair in wide {
-                    *sums = self.add_wide(*sums, weights.first_chunk()?, pair);
-                    weights = weights.get(height.min(PANEL)..)?;
-                }
-                for &pair in narrow {
-                    *sums = self.add_narrow(*sums, weights.first_chunk()?, pair);
-                    weights = weights.get(height.min(PANEL) / 2..)?;
-                }
-            }
-        }
-        // Inside an `Option`, the sums would be misaligned and the compiler would take them apart.
-        *out = bytemuck::cast(sums);
-        Some(())
+        sums::dot(self, words, rows, skipped, pairs.split_at_checked(wide)?.into(), out)
     }
 
     #[inline(always)]
@@ -159,8 +127,6 @@ pub(crate) fn fixed_exp2_panels(
 
 #[cfg(test)]
 mod tests {
-    use core::array::from_fn;
-
     use super::*;
 
     #[test]
@@ -170,13 +136,18 @@ mod tests {
             state = state.wrapping_mul(747_796_405).wrapping_add(2_891_336_453);
             state ^ state >> 15
         };
-        for height in [2, 4, 6, 8] {
-            let weights: [u32; 64] = from_fn(|_| random());
+        // Two words of a table, three wide pairs and two narrow ones.
+        let (skipped, pair_words) = (2, 2 + 2 * 3 + 2);
+        for rows in (2..=9 * PANEL).step_by(2) {
+            let words: Vec<u32> = (0..pair_words * rows / 2 + PANEL).map(|_| random()).collect();
             let pairs = [random(), random(), 0x8000_8000, random(), random()];
             let (wide, narrow) = bytemuck::cast_slice::<_, i16>(&pairs).split_at(6);
-            let halves: &[i16] = bytemuck::cast_slice(&weights);
-            let bytes: &[i8] = bytemuck::cast_slice(&weights[3 * height..]);
             let expected = |row: usize| {
+                let (first, row) = (row / PANEL * PANEL, row % PANEL);
+                let height = PANEL.min(rows - first);
+                let weights = &words[(pair_words * first + skipped * height) / 2..];
+                let halves: &[i16] = bytemuck::cast_slice(weights);
+                let bytes: &[i8] = bytemuck::cast_slice(&weights[3 * height..]);
                 let wide = wide.iter().enumerate().map(|(j, &x)| {
                     i64::from(x) * i64::from(halves[j / 2 * 2 * height + 2 * row + j % 2])
                 });
@@ -187,9 +158,14 @@ mod tests {
                 wide.chain(narrow).sum::<i64>() as i32
             };
             for isa in Isa::available() {
-                let mut sums = [[0; PANEL]];
-                dispatch!(isa, cpu => cpu.dot([&weights], height, &pairs, 3, &mut sums)).unwrap();
-                assert_eq!(sums[0][..height], Vec::from_iter((0..height).map(expected)), "{isa:?}");
+                let mut sums = [[0; PANEL]; 9];
+                let mut dot = |words| dispatch!(isa, cpu => cpu.dot(words, rows, skipped, &pairs, 3, &mut sums));
+                assert_eq!([dot(&words[1..]), dot(&words)], [None, Some(())], "{isa:?}");
+                assert_eq!(
+                    sums.as_flattened()[..rows],
+                    Vec::from_iter((0..rows).map(expected)),
+                    "{isa:?}"
+                );
             }
         }
     }

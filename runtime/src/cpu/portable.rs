@@ -36,17 +36,16 @@ impl Cpu for Baseline {
 
     #[cfg(arm_dsp)]
     #[inline(always)]
-    fn dot<const N: usize>(
+    fn dot(
         self,
-        weights: [&[u32]; N],
-        height: usize,
+        words: &[u32],
+        rows: usize,
+        skipped: usize,
         pairs: &[u32],
         wide: usize,
-        out: &mut [Sums; N],
+        out: &mut [Sums],
     ) -> Option<()> {
-        let mut panels = weights.into_iter().zip(out);
-        panels.try_for_each(|(weights, out)| {
-            super::assembly::dsp::dot(weights, height, pairs, wide, out)
-        })
+        let weights = words.get(skipped * (rows / 2)..)?;
+        super::assembly::dsp::dot(weights, rows, pairs, wide, out.first_mut()?)
     }
 }
