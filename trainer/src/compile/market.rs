@@ -69,10 +69,19 @@ impl<F: FnMut(f64) -> Result<(usize, f64), TrainError>> Market<F> {
     /// within `slack` times the least error.
     pub fn smallest_within(&mut self, limit: f64, slack: f64) -> Result<Outcome, TrainError> {
         self.explore(4, |model| model.error > limit)?;
-        let least = self.seen.iter().map(|model| model.error).fold(f64::INFINITY, f64::min);
-        let limit = if least <= limit { limit } else { slack * least };
-        self.explore(4, |model| model.error > limit)?;
-        let good = self.seen.iter().filter(|model| model.error <= limit && model.error.is_finite());
+        let mut allowed = f64::INFINITY;
+        // Looking near the least error may turn up a far lower one.
+        loop {
+            let least = self.seen.iter().map(|model| model.error).fold(f64::INFINITY, f64::min);
+            let next = if least <= limit { limit } else { slack * least };
+            if next == allowed {
+                break;
+            }
+            allowed = next;
+            self.explore(4, |model| model.error > allowed)?;
+        }
+        let good =
+            self.seen.iter().filter(|model| model.error <= allowed && model.error.is_finite());
         let smallest = good.min_by_key(|model| model.bytes).copied();
         smallest.ok_or_else(|| TrainError::Compile("no form of it stays finite in f32".into()))
     }
@@ -89,5 +98,20 @@ impl<F: FnMut(f64) -> Result<(usize, f64), TrainError>> Market<F> {
             a.error.max(enough).total_cmp(&b.error.max(enough)).then(a.bytes.cmp(&b.bytes))
         };
         Ok(fitting.min_by(order).copied())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_form_that_fails_at_low_prices_does_not_set_the_standard() {
+        let model = |price: f64| {
+            let error = if price < 50.0 { 1e6 } else { 6.0 + price / 1e3 };
+            Ok(((1e6 / (1.0 + price).sqrt()) as usize, error))
+        };
+        let chosen = Market::new(1.0, model).smallest_within(1.05, 1.025).unwrap();
+        assert!(chosen.error < 6.3, "{chosen:?}");
     }
 }

@@ -1,13 +1,13 @@
 //! A layer from features to coordinates.
 
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, DVectorView};
 use nirom_shared::layer::Activation;
 
 use super::{
     layer::Encoded,
     precision::{COLUMN_COST, Precision, Problem, Scaling, Signal, Width},
     price::{Cost, Price},
-    select::{Regressors, Selection},
+    select::{ROUND_OFF, Regressors, Selection},
 };
 
 /// Some coordinates of a cluster, from the first features of its selection.
@@ -50,10 +50,17 @@ impl Mixer<'_> {
                 (self.selection.weights(coordinates, count), &self.selection.order[..count]);
             let signals: Vec<Signal> =
                 terms.iter().map(|&term| self.regressors.signals[term]).collect();
+            // The ridge is lost in the normal equations' own round-off if the features nearly cancel.
+            let importance = self.energies_of(coordinates);
+            let noise = |(column, signal): (DVectorView<f64>, &Signal)| {
+                let power: f64 = column.iter().zip(&importance).map(|(w, rho)| rho * w * w).sum();
+                power * (ROUND_OFF * signal.mean.hypot(signal.spread)).powi(2)
+            };
+            let left = left.max(weights.column_iter().zip(&signals).map(noise).sum());
             let problem = Problem {
                 weights: &weights,
                 signals: &signals,
-                importance: &self.energies_of(coordinates),
+                importance: &importance,
                 scaling: Scaling::Own,
                 multiplicity: 1.0,
                 drop_saves: None,

@@ -8,7 +8,7 @@ use crate::fit::draw::Design;
 
 /// The relative error of a feature and its weight in f32. As a ridge, it rules out weights that
 /// only work by cancelling.
-const ROUND_OFF: f64 = 1.5e-7;
+pub const ROUND_OFF: f64 = 1.5e-7;
 
 /// The normal equations of some features against a region's whitened latent values.
 pub struct Regressors {
