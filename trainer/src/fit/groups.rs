@@ -1,4 +1,4 @@
-//! A region's rank, and the groups of its modes that share a kernel.
+//! A region's final kernel, its rank, and the groups of its modes that share a kernel.
 
 use std::ops::Range;
 
@@ -12,6 +12,12 @@ use super::{
     search::LIKELIHOOD_MODES,
     survey::spread,
 };
+
+/// With more runs than the search saw, a kernel is refitted on up to this many.
+pub const POLISH_RUNS: usize = 800;
+
+/// A solve grows with the cube of the runs. Beyond this many, there is only one on all of them.
+const MOST_COMPARED: usize = 2500;
 
 /// The fewest modes whose leave-one-out error is within a whisker of the least.
 ///
@@ -38,7 +44,20 @@ pub fn validated_rank(pod: &Pod, gp: &Gp) -> usize {
     (1..modes).find(|&rank| error(rank) <= 1.003 * least + 1e-16 * pod.total).unwrap_or(modes)
 }
 
-/// Refits a kernel to some modes, on at most `most_runs`, and conditions it on all runs.
+/// A kernel refitted to some modes, on at most `most_runs`.
+fn refitted(
+    prepared: &Prepared,
+    start: &Kernel,
+    targets: &DMatrix<f64>,
+    effort: Effort,
+    most_runs: usize,
+) -> Kernel {
+    let runs = spread(targets.nrows(), most_runs);
+    let leading = targets.columns(0, targets.ncols().min(LIKELIHOOD_MODES)).select_rows(&runs);
+    optimise(start, &prepared.unit.select_rows(&runs), &leading, effort)
+}
+
+/// The same, conditioned on all runs.
 pub fn refit(
     prepared: &Prepared,
     start: &Kernel,
@@ -46,10 +65,32 @@ pub fn refit(
     effort: Effort,
     most_runs: usize,
 ) -> Result<Gp, DeviceError> {
-    let runs = spread(targets.nrows(), most_runs);
-    let leading = targets.columns(0, targets.ncols().min(LIKELIHOOD_MODES)).select_rows(&runs);
-    let kernel = optimise(start, &prepared.unit.select_rows(&runs), &leading, effort);
+    let kernel = refitted(prepared, start, targets, effort, most_runs);
     Gp::solve(kernel, &prepared.unit, targets, &prepared.device)
+}
+
+/// The process on all runs, with the `searched` kernel or with its refit on more runs.
+pub fn polished(
+    prepared: &Prepared,
+    searched: &Kernel,
+    targets: &DMatrix<f64>,
+) -> Result<Gp, DeviceError> {
+    let Prepared { unit, device, .. } = prepared;
+    let compared = spread(unit.nrows(), MOST_COMPARED);
+    let solve = |kernel| {
+        Gp::solve(kernel, &unit.select_rows(&compared), &targets.select_rows(&compared), device)
+    };
+    let mut best = solve(searched.clone())?;
+    if unit.nrows() > prepared.searched.runs.len() {
+        let other = solve(refitted(prepared, searched, targets, Effort::QUICK, POLISH_RUNS))?;
+        best =
+            std::cmp::min_by(best, other, |a, b| a.residuals.norm().total_cmp(&b.residuals.norm()));
+    }
+    if compared.len() == unit.nrows() {
+        Ok(best)
+    } else {
+        Gp::solve(best.kernel, unit, targets, device)
+    }
 }
 
 /// Splits the modes of one shared GP, of one of several `regions`, into groups with kernels of
@@ -69,6 +110,7 @@ pub fn regroup(
     match grouping {
         Grouping::Shared => return Ok(vec![shared]),
         Grouping::PerMode => return (0..shared.modes()).map(|mode| own(mode..mode + 1)).collect(),
+        Grouping::Auto if coefficients.nrows() > MOST_COMPARED => return Ok(vec![shared]),
         Grouping::Auto => {}
     }
     let whole = shared.residuals.norm_squared();

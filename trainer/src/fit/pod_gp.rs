@@ -10,7 +10,7 @@ use super::{
     Fitted, GpConfig, Grouping, HeldOut, Prepared, Rank, Region, Regression, Transform,
     expert::Expert,
     gp::{Effort, FEW_RUNS, Gp, Kernel},
-    groups::{refit, regroup, validated_rank},
+    groups::{POLISH_RUNS, polished, refit, regroup, validated_rank},
     partition::Partition,
     pod::Pod,
     search::search,
@@ -19,9 +19,6 @@ use crate::TrainError;
 
 /// The most points that the search looks at.
 const SEARCH_POINTS: usize = 512;
-
-/// With more runs than the search saw, a kernel is refitted on up to this many.
-const POLISH_RUNS: usize = 800;
 
 /// The energy share that the textbook recipe keeps.
 const CLASSIC_ENERGY: f64 = 0.9999;
@@ -54,15 +51,7 @@ pub fn finish(
     let regions = experts.len();
     fit_regions(prepared, experts, config.rank, |expert, pod| {
         let mut coefficients = pod.coefficients();
-        let mut shared =
-            Gp::solve(expert.kernel.clone(), &prepared.unit, &coefficients, &prepared.device)?;
-        if prepared.unit.nrows() > prepared.searched.runs.len() {
-            let polished =
-                refit(prepared, &expert.kernel, &coefficients, Effort::QUICK, POLISH_RUNS)?;
-            if polished.residuals.norm() < shared.residuals.norm() {
-                shared = polished;
-            }
-        }
+        let mut shared = polished(prepared, &expert.kernel, &coefficients)?;
         if config.rank == Rank::Validated && prepared.unit.nrows() >= FEW_RUNS {
             pod.truncate(validated_rank(pod, &shared));
             (coefficients, shared) = (pod.coefficients(), shared.select(0..pod.energies.len()));
