@@ -181,8 +181,16 @@ fn inputs_need_no_scaling() {
     let plain = plain_error();
     assert!(plain < 1e-3, "{plain}");
     let far_apart = error_with(|j, u| [1e-9, 2e11][j] * (1.0 + u), |y| y);
-    let decades = error_with(|j, u| if j == 0 { 10_f64.powf(6.0 * u - 3.0) } else { u }, |y| y);
-    assert!(far_apart < 1.5 * plain && decades < 2.0 * plain, "{far_apart} {decades} {plain}");
+    let decades = |sign: f64, count: f64| {
+        error_with(|j, u| if j == 0 { sign * 10_f64.powf(count * (u - 0.5)) } else { u }, |y| y)
+    };
+    let six = [decades(1.0, 6.0), decades(-1.0, 6.0)];
+    assert!(
+        far_apart < 1.5 * plain && six.iter().all(|&error| error < 2.0 * plain),
+        "{far_apart} {six:?} {plain}"
+    );
+    let many = [decades(1.0, 12.0), decades(-1.0, 14.0)];
+    assert!(many.iter().all(|&error| error < 1e-3), "{many:?}");
 }
 
 #[test]

@@ -38,10 +38,11 @@ impl Domain {
         Ok(Self { ranges, active })
     }
 
-    /// Origin and width of the `j`th active input.
+    /// Origin and signed width of the `j`th active input. A negative input runs downwards, so that
+    /// a warp can stretch its end near zero, as it does a positive one's.
     pub fn interval(&self, j: usize) -> (f64, f64) {
         let [low, high] = self.ranges[self.active[j]].map(f64::from);
-        (low, high - low)
+        if high <= 0.0 { (high, low - high) } else { (low, high - low) }
     }
 
     /// Scales the active inputs to [0, 1].

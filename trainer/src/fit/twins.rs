@@ -38,8 +38,9 @@ pub fn sets(inputs: &DMatrix<f64>, domain: &Domain) -> Vec<Vec<usize>> {
     // The low end of an input that spans decades is judged by its own size.
     let close = |a: usize, b: usize| {
         domain.active.iter().enumerate().all(|(j, &input)| {
-            let (x, width) = (inputs[(a, input)], domain.interval(j).1);
-            (x - inputs[(b, input)]).abs() <= CLOSE * x.abs().clamp(1e-6 * width, width)
+            let (x, (origin, width)) = (inputs[(a, input)], domain.interval(j));
+            let floor = if origin * width > 0.0 { 0.0 } else { 1e-6 * width.abs() };
+            (x - inputs[(b, input)]).abs() <= CLOSE * x.abs().clamp(floor, width.abs())
         })
     };
     let mut sets: Vec<Vec<usize>> = Vec::new();

@@ -14,8 +14,8 @@ pub struct Warp {
 }
 
 impl Warp {
-    /// The least and the most θ.
-    pub const BOUNDS: [f64; 2] = [-7.0, 16.0];
+    /// The least θ, under which 1 + a u cancels in f32, and the most: seventeen decades.
+    pub const BOUNDS: [f64; 2] = [-7.0, 40.0];
 
     pub fn new(theta: f64) -> Self {
         // The limit at 0 is the identity; the formula is within 1e-7 of it here.

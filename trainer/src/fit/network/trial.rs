@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     Rank, TrainError,
-    fit::{pod::Pod, survey::spread, transform::Standardised},
+    fit::{grid::suggested_warp, pod::Pod, survey::spread, transform::Standardised},
 };
 
 /// The most runs from which a trial takes its modes.
@@ -78,8 +78,8 @@ impl Trial {
         check_size(outputs, &outer)?;
         let random = &mut ChaCha8Rng::seed_from_u64(seed);
         random.set_stream(member as u64);
-        let front =
-            Network { warps: vec![0.0; inputs], layers: xavier(inputs, &inner, latent, random) };
+        let warps = (0..inputs).map(|input| suggested_warp(&unit, input)).collect();
+        let front = Network { warps, layers: xavier(inputs, &inner, latent, random) };
         // A linear encoder keeps the latent values as smooth in the inputs as the field is.
         let autoencoder = Network::plain(xavier(outputs, &[], latent, random));
         let autoencoder = autoencoder.then(&xavier(latent, outer.iter().rev(), outputs, random));
