@@ -175,7 +175,8 @@ impl Search<'_> {
             fit.filter(|fit| fit.error(members) < enough)
         };
         let plain = best.expert.kernel.parameters();
-        let mut terms = &Term::ALL[..];
+        // Detail brings shapes of its own, so it is left out if the user has set one.
+        let mut terms = &Term::ALL[..Term::ALL.len() - usize::from(self.shapes.len() == 1)];
         // Terms are taken in order. An idle thread tries a later one, in case those before it fail.
         while let Some((index, fit)) = (terms.par_iter().enumerate())
             .by_uniform_blocks(rayon::current_num_threads())

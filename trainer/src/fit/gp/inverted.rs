@@ -23,6 +23,7 @@ pub struct Inverted<'a> {
     values: DMatrix<f64>,
     /// H Hᵀ, unless it is all ones.
     factors: Option<DMatrix<f64>>,
+    cholesky: Cholesky,
     /// u.
     pub ones: DVector<f64>,
     /// P.
@@ -73,16 +74,30 @@ impl<'a> Inverted<'a> {
         let ones = precision.row_sum_tr();
         add_outer(&mut precision, -ones.sum().recip(), &ones);
         let log_determinant = cholesky.log_determinant();
-        Self { kernel, unit, features, parts, values, factors, ones, precision, log_determinant }
+        Self {
+            kernel,
+            unit,
+            features,
+            parts,
+            values,
+            factors,
+            cholesky,
+            ones,
+            precision,
+            log_determinant,
+        }
     }
 
     /// The matrix that takes the runs' values to the posterior mean at other `unit` inputs.
+    ///
+    /// It solves with K: a product with the inverse would lose the digits of an accurate fit.
     pub fn smoother(&self, unit: &DMatrix<f64>) -> DMatrix<f64> {
-        let cross = self.kernel.cross(&self.kernel.features(unit), &self.features);
-        let mut smoother = host::mul(&cross, &self.precision);
-        let mean = self.ones.transpose() / self.ones.sum();
-        smoother.row_iter_mut().for_each(|mut row| row += &mean);
-        smoother
+        let cross = self.kernel.cross(&self.features, &self.kernel.features(unit));
+        let mut weights = self.cholesky.solve(cross);
+        let mean = self.cholesky.solve(DMatrix::repeat(weights.nrows(), 1, 1.0));
+        // The mean takes the weight that the runs leave.
+        weights.column_iter_mut().for_each(|mut at| at += &mean * ((1.0 - at.sum()) / mean.sum()));
+        weights.transpose()
     }
 
     /// A cost's gradient in each parameter, from the symmetric d cost / dK.

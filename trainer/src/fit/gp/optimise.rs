@@ -134,15 +134,18 @@ impl basin::Gradient for Problem<'_> {
 
 /// An input with a few levels cannot show what happens between them, and the likelihood would
 /// gladly leave them unrelated. So its length scale spans the widest gap, and its warp stays near
-/// the one that spaces them evenly. `bounds` starts with those of the scales, then of the warps,
+/// the one that spaces them evenly. However many the levels, detail along it is no finer than the
+/// main part. `bounds` starts with those of the scales, then of the warps,
 /// and ends with those of any detail's stretches.
 fn limit_to_levels(bounds: &mut [[f64; 2]], kernel: &Kernel, unit: &DMatrix<f64>) {
     for input in 0..kernel.inputs() {
-        let Some(levels) =
-            grid::levels(unit, input).filter(|levels| (2..=12).contains(&levels.len()))
-        else {
+        let Some(levels) = grid::levels(unit, input) else { continue };
+        if !kernel.detail.is_empty() {
+            bounds[bounds.len() - kernel.coordinates() + input][1] = 0.0;
+        }
+        if !(2..=12).contains(&levels.len()) {
             continue;
-        };
+        }
         let mut theta = 0.0;
         if !kernel.warps.is_empty() {
             theta = grid::even_warp(&levels);
@@ -156,9 +159,6 @@ fn limit_to_levels(bounds: &mut [[f64; 2]], kernel: &Kernel, unit: &DMatrix<f64>
             .map(|pair| warp.apply(pair[1]) - warp.apply(pair[0]))
             .fold(0.0, f64::max);
         bounds[input][1] = bounds[input][1].min(-widest.ln());
-        if !kernel.detail.is_empty() {
-            bounds[bounds.len() - kernel.coordinates() + input][1] = 0.0;
-        }
     }
 }
 

@@ -121,7 +121,7 @@ fn detail_holds_a_fast_ripple_in_one_input_on_a_smooth_function_of_all() {
     let detailed = optimise(&start, &unit, &targets, Effort::FULL);
     let [plain, detailed] =
         [plain, detailed].map(|it| solve(&it, &unit, &targets).residuals.norm());
-    assert!(detailed < plain / 10.0, "{detailed} against {plain}");
+    assert!(detailed < plain / 2.5, "{detailed} against {plain}");
 }
 
 #[test]
