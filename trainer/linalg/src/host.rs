@@ -43,13 +43,27 @@ pub fn mul_tr(a: &DMatrix<f64>, b: &DMatrix<f64>) -> DMatrix<f64> {
 fn outer_square(a: MatRef<f64>) -> DMatrix<f64> {
     let mut gram = DMatrix::zeros(a.nrows(), a.nrows());
     product::lower(view_mut(&mut gram), Update::SET, a, a.transpose());
-    gram.fill_upper_triangle_with_lower_triangle();
-    gram
+    mirrored(gram)
+}
+
+/// Copies the lower triangle over the upper one.
+fn mirrored(mut matrix: DMatrix<f64>) -> DMatrix<f64> {
+    let size = matrix.nrows();
+    for j in 1..size {
+        let (before, column) = matrix.as_mut_slice().split_at_mut(j * size);
+        column.iter_mut().zip(before[j..].iter().step_by(size)).for_each(|(to, from)| *to = *from);
+    }
+    matrix
 }
 
 /// A Aᵀ.
 pub fn row_gram(a: &DMatrix<f64>) -> DMatrix<f64> {
     outer_square(view(a))
+}
+
+/// Subtracts A Aᵀ from the lower triangle of `from`.
+pub fn subtract_row_gram(from: &mut DMatrix<f64>, a: &DMatrix<f64>) {
+    product::lower(view_mut(from), Update::SUBTRACT, view(a), view(a).transpose());
 }
 
 /// Aᵀ A.
@@ -100,7 +114,12 @@ impl Cholesky {
             llt::factor::cholesky_in_place(lower, Default::default(), Par::Seq, stack, params);
         release_registers();
         outcome.ok()?;
-        matrix.fill_upper_triangle(0.0, 1);
+        let size = matrix.nrows().max(1);
+        matrix
+            .as_mut_slice()
+            .chunks_mut(size)
+            .enumerate()
+            .for_each(|(j, column)| column[..j].fill(0.0));
         Some(Self(matrix))
     }
 
@@ -142,7 +161,6 @@ impl Cholesky {
         let stack = MemStack::new(&mut memory);
         llt::inverse::inverse(view_mut(&mut inverse), view(&self.0), Par::Seq, stack);
         release_registers();
-        inverse.fill_upper_triangle_with_lower_triangle();
-        inverse
+        mirrored(inverse)
     }
 }

@@ -42,11 +42,16 @@ pub fn map(values: &mut [f64], change: impl Fn(f64) -> f64) {
     );
 }
 
-/// The mean of `term(x)`, which should be simple enough to inline.
+/// The sum of `term(x)`, which should be simple enough to inline.
+#[inline(always)]
+pub fn sum(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
+    interleaved(values, 0.0, |sum, value| sum + term(value)).iter().sum()
+}
+
+/// Its mean.
 #[inline(always)]
 pub fn mean(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
-    interleaved(values, 0.0, |sum, value| sum + term(value)).iter().sum::<f64>()
-        / values.len() as f64
+    sum(values, term) / values.len() as f64
 }
 
 /// The lowest and the highest value.

@@ -57,8 +57,9 @@ impl<'a> Judge<'a> {
     /// `probes` are the runs, of those at the `unit` inputs, that are left out in turn.
     pub fn new(kernel: &Kernel, unit: &DMatrix<f64>, probes: &'a [usize], gaps: &[Gap]) -> Self {
         let inverted = Inverted::new(kernel, unit);
+        let precision = inverted.precision();
         let left_out = DMatrix::from_fn(probes.len(), unit.nrows(), |probe, run| {
-            let (own, precision) = (probes[probe], &inverted.precision);
+            let own = probes[probe];
             f64::from(own == run) - precision[(own, run)] / precision[(own, own)]
         });
         // Runs with about two inputs each moved past the nearer end of their range.

@@ -62,7 +62,7 @@ impl Holdout {
         let likeliest = if folds == 1 { 0.5 } else { 1.0 };
         let kernel = Kernel::plain(Shape::Matern52, prepared.unit.ncols());
         let precision =
-            (runs <= MOST_GRADED).then(|| Inverted::new(&kernel, &prepared.unit).precision);
+            (runs <= MOST_GRADED).then(|| Inverted::new(&kernel, &prepared.unit).precision());
         let difficulties =
             precision.as_ref().map_or(vec![1.0; runs], |it| difficulties(it, &block));
         let chances = chances(&difficulties, size * folds, likeliest);
@@ -182,7 +182,7 @@ mod tests {
     #[test]
     fn only_runs_held_out_with_a_neighbour_are_relieved() {
         let unit = DMatrix::from_fn(12, 1, |run, _| run as f64 / 2.0);
-        let precision = Inverted::new(&Kernel::plain(Shape::Matern52, 1), &unit).precision;
+        let precision = Inverted::new(&Kernel::plain(Shape::Matern52, 1), &unit).precision();
         let found = reliefs(&precision, &[2, 3, 9]);
         assert!(found[0] < 0.85 && found[1] < 0.85 && found[2] > 0.99, "{found:?}");
     }

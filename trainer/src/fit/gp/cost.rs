@@ -1,12 +1,9 @@
 //! What a kernel is optimised for. Each cost is about the logarithm of the error.
 
 use nalgebra::DMatrix;
-use nirom_linalg::host;
+use nirom_linalg::{host, slices};
 
-use super::{
-    inverted::{Inverted, add_outer},
-    kernel::Kernel,
-};
+use super::{Inverted, Kernel};
 
 /// Modes share a likelihood in proportion to this power of their errors.
 const GAMMA: f64 = 0.75;
@@ -30,11 +27,13 @@ impl Objective {
         unit: &DMatrix<f64>,
         targets: &DMatrix<f64>,
     ) -> (f64, Kernel) {
-        let inverted = Inverted::new(kernel, unit);
-        let weights = host::mul(&inverted.precision, targets);
-        let (mut cost, mut by_matrix) = likelihood(&inverted, targets, weights.clone());
-        if self == Self::LeftOut {
-            let (error, by_error) = left_out(&inverted, &weights);
+        let mut inverted = Inverted::new(kernel, unit);
+        let weights = inverted.weights(targets);
+        let error = (self == Self::LeftOut).then(|| left_out(&inverted.precision(), &weights));
+        let inverse = std::mem::take(&mut inverted.inverse);
+        let (mut cost, mut by_matrix) =
+            likelihood(inverse, inverted.log_determinant(), targets, weights);
+        if let Some((error, by_error)) = error {
             cost = LIKELIHOOD_SHARE * cost + (1.0 - LIKELIHOOD_SHARE) * error;
             by_matrix = by_matrix * LIKELIHOOD_SHARE + by_error * (1.0 - LIKELIHOOD_SHARE);
         }
@@ -42,12 +41,14 @@ impl Objective {
     }
 }
 
-/// `ln det K / 2m + ln(Σₖ qₖ^γ) / 2γ` with `qₖ = zₖᵀ P zₖ`, and its gradient in K.
+/// `ln det K / 2m + ln(Σₖ qₖ^γ) / 2γ` with `qₖ = zₖᵀ P zₖ`, and its gradient in K's
+/// lower triangle.
 ///
 /// For one mode that is the negative log likelihood per run, up to a constant, with the mean and
 /// the variance at their optimum.
 fn likelihood(
-    inverted: &Inverted,
+    mut inverse: DMatrix<f64>,
+    log_determinant: f64,
     targets: &DMatrix<f64>,
     mut weights: DMatrix<f64>,
 ) -> (f64, DMatrix<f64>) {
@@ -60,19 +61,16 @@ fn likelihood(
     for (mut alpha, fit) in weights.column_iter_mut().zip(&fits) {
         alpha *= (fit.powf(GAMMA - 1.0) / (2.0 * total)).sqrt();
     }
-    let mut by_matrix = host::mul_tr(&weights, &weights);
-    let pairs = by_matrix.as_mut_slice().iter_mut().zip(inverted.precision.as_slice());
-    pairs.for_each(|(entry, precision)| *entry = half * precision - *entry);
-    add_outer(&mut by_matrix, half / inverted.ones.sum(), &inverted.ones);
-    (half * inverted.log_determinant + total.ln() / (2.0 * GAMMA), by_matrix)
+    slices::map(inverse.as_mut_slice(), |entry| half * entry);
+    host::subtract_row_gram(&mut inverse, &weights);
+    (half * log_determinant + total.ln() / (2.0 * GAMMA), inverse)
 }
 
 /// `ln Σᵢ ‖rᵢ‖` over the runs' leave-one-out residuals, and its gradient in K. Summing norms, not
 /// their squares, keeps one odd run from deciding.
 ///
 /// It follows from dα = −P dK α and dP = −P dK P.
-fn left_out(inverted: &Inverted, weights: &DMatrix<f64>) -> (f64, DMatrix<f64>) {
-    let precision = &inverted.precision;
+fn left_out(precision: &DMatrix<f64>, weights: &DMatrix<f64>) -> (f64, DMatrix<f64>) {
     let norms: Vec<f64> = weights.row_iter().map(|alpha| alpha.norm().max(1e-150)).collect();
     let diagonal = precision.diagonal().map(|p| p.max(1e-150));
     let total: f64 = norms.iter().zip(&diagonal).map(|(norm, p)| norm / p).sum();

@@ -4,6 +4,7 @@ use nalgebra::{DMatrix, DVector};
 use nirom_linalg::{
     host::{self, Cholesky},
     kernel::squared_distances_to,
+    slices, vectorised,
 };
 
 use super::kernel::{Features, Kernel, Part};
@@ -11,7 +12,7 @@ use super::kernel::{Features, Kernel, Part};
 /// Noise is at least this share of the mean prior variance, or f64 could not factorise K.
 pub const JITTER: f64 = 1e-13;
 
-/// K inverted with a constant mean taken out: P = K⁻¹ − u uᵀ / (1ᵀ u), where u = K⁻¹ 1.
+/// K inverted. With a constant mean taken out, that is P = K⁻¹ − u uᵀ / (1ᵀ u), where u = K⁻¹ 1.
 ///
 /// The weights of targets z are α = P z, and run i's leave-one-out residual is αᵢ / Pᵢᵢ.
 pub struct Inverted<'a> {
@@ -24,12 +25,10 @@ pub struct Inverted<'a> {
     /// H Hᵀ, unless it is all ones.
     factors: Option<DMatrix<f64>>,
     cholesky: Cholesky,
+    /// K⁻¹.
+    pub inverse: DMatrix<f64>,
     /// u.
-    pub ones: DVector<f64>,
-    /// P.
-    pub precision: DMatrix<f64>,
-    /// ln det K.
-    pub log_determinant: f64,
+    ones: DVector<f64>,
 }
 
 /// A part of the kernel, at the runs.
@@ -63,29 +62,37 @@ impl<'a> Inverted<'a> {
             kernel.parts().into_iter().map(|part| Evaluated::new(part, &features)).collect();
         let mut values = std::mem::take(&mut parts[0].values);
         for Evaluated { part, values: own, .. } in &parts[1..] {
-            values.zip_apply(own, |sum, value| *sum += part.weight * value);
+            let pairs = values.as_mut_slice().iter_mut().zip(own.as_slice());
+            pairs.for_each(|(sum, value)| *sum += part.weight * value);
         }
         let factors = kernel.has_factors().then(|| host::mul_tr(&features.h, &features.h));
         let product = factors.as_ref().map(|factors| times(values.clone(), factors));
         let matrix = product.as_ref().unwrap_or(&values);
         let cholesky =
             factorise(matrix, kernel.noise[0].exp() + JITTER * matrix.trace() / runs as f64);
-        let mut precision = cholesky.inverse();
-        let ones = precision.row_sum_tr();
-        add_outer(&mut precision, -ones.sum().recip(), &ones);
-        let log_determinant = cholesky.log_determinant();
-        Self {
-            kernel,
-            unit,
-            features,
-            parts,
-            values,
-            factors,
-            cholesky,
-            ones,
-            precision,
-            log_determinant,
-        }
+        let inverse = cholesky.inverse();
+        let sums = inverse.as_slice().chunks(runs).map(|column| slices::sum(column, |entry| entry));
+        let ones = DVector::from_iterator(runs, sums);
+        Self { kernel, unit, features, parts, values, factors, cholesky, inverse, ones }
+    }
+
+    /// ln det K.
+    pub fn log_determinant(&self) -> f64 {
+        self.cholesky.log_determinant()
+    }
+
+    /// P.
+    pub fn precision(&self) -> DMatrix<f64> {
+        let mut precision = self.inverse.clone();
+        precision.ger(-self.ones.sum().recip(), &self.ones, &self.ones, 1.0);
+        precision
+    }
+
+    /// P Z.
+    pub fn weights(&self, targets: &DMatrix<f64>) -> DMatrix<f64> {
+        let mut weights = host::mul(&self.inverse, targets);
+        weights.ger(-self.ones.sum().recip(), &self.ones, &targets.tr_mul(&self.ones), 1.0);
+        weights
     }
 
     /// The matrix that takes the runs' values to the posterior mean at other `unit` inputs.
@@ -100,7 +107,7 @@ impl<'a> Inverted<'a> {
         weights.transpose()
     }
 
-    /// A cost's gradient in each parameter, from the symmetric d cost / dK.
+    /// A cost's gradient in each parameter, from the lower triangle of d cost / dK.
     pub fn backward(self, mut by_matrix: DMatrix<f64>) -> Kernel {
         let (at, runs, by_noise) = (&self.features, self.unit.nrows(), by_matrix.trace());
         (0..runs).for_each(|run| by_matrix[(run, run)] += JITTER * by_noise / runs as f64);
@@ -119,7 +126,11 @@ impl<'a> Inverted<'a> {
                 4.0 * part.weight * (sums[(i, last)] * g[(i, j)] - sums[(i, j)])
             });
             if index > 0 {
-                detail.push(part.weight * (2.0 * values.dot(&by_matrix) - by_matrix.trace()));
+                detail.push(
+                    part.weight
+                        * (2.0 * slices::sum(times(values, &by_matrix).as_slice(), |entry| entry)
+                            - by_matrix.trace()),
+                );
                 detail.extend(own.component_mul(&g).row_sum().iter());
             }
             by_g += part.stretch(&own);
@@ -135,26 +146,23 @@ impl<'a> Inverted<'a> {
 fn times(mut lower: DMatrix<f64>, by: &DMatrix<f64>) -> DMatrix<f64> {
     let size = lower.nrows();
     let columns = lower.as_mut_slice().chunks_mut(size).zip(by.as_slice().chunks(size));
-    for (j, (column, by)) in columns.enumerate() {
-        column[j..].iter_mut().zip(&by[j..]).for_each(|(entry, by)| *entry *= by);
-    }
+    vectorised(
+        #[inline(always)]
+        || {
+            for (j, (column, by)) in columns.enumerate() {
+                column[j..].iter_mut().zip(&by[j..]).for_each(|(entry, by)| *entry *= by);
+            }
+        },
+    );
     lower
 }
 
-/// A B, for a symmetric A whose upper triangle holds zeros.
+/// A B, for a symmetric A whose upper triangle holds zeros. With B thin, Bᵀ A and Bᵀ Aᵀ read A
+/// where it lies.
 fn symmetric_product(lower: &DMatrix<f64>, right: &DMatrix<f64>) -> DMatrix<f64> {
-    let both = host::mul(lower, right) + host::tr_mul(lower, right);
-    both.map_with_location(|i, j, sum| sum - lower[(i, i)] * right[(i, j)])
-}
-
-/// Adds `factor · v vᵀ`.
-pub fn add_outer(matrix: &mut DMatrix<f64>, factor: f64, v: &DVector<f64>) {
-    for (column, own) in matrix.as_mut_slice().chunks_mut(v.len()).zip(v) {
-        column
-            .iter_mut()
-            .zip(v.as_slice())
-            .for_each(|(entry, other)| *entry += factor * own * other);
-    }
+    let left = right.transpose();
+    let both = host::mul(&left, lower) + host::mul_tr(&left, lower);
+    right.map_with_location(|i, j, own| both[(j, i)] - lower[(i, i)] * own)
 }
 
 /// Factorises `matrix + noise · I` from its lower triangle, with ten times the noise as often as
