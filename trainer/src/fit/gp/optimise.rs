@@ -43,6 +43,10 @@ pub const FEW_RUNS: usize = 10;
 
 /// One line search may take several evaluations that gain nothing.
 const PATIENCE: usize = 7;
+/// The first may take more, as it knows nothing of the curvature.
+const FEWEST_EVALUATIONS: usize = 16;
+/// While [`PATIENCE`] evaluations gain this much, a search may run to three times its length.
+const RAPID_GAIN: f64 = 0.02;
 
 /// How hard to look.
 #[derive(Clone, Copy, Debug)]
@@ -57,6 +61,17 @@ impl Effort {
     pub const QUICK: Self =
         Self { evaluations: 50, tolerance: 2e-3, objective: Objective::Likelihood };
     pub const FULL: Self = Self { evaluations: 150, tolerance: 4e-4, ..Self::QUICK };
+
+    /// Whether to stop, given the lowest cost after each evaluation so far.
+    fn is_spent(&self, lowest: &[f64]) -> bool {
+        let Some([before, .., now]) = lowest.last_chunk::<{ PATIENCE + 1 }>() else { return false };
+        let most = match before - now {
+            gain if gain < self.tolerance => FEWEST_EVALUATIONS,
+            gain if gain > RAPID_GAIN => 3 * self.evaluations,
+            _ => self.evaluations,
+        };
+        lowest.len() >= most
+    }
 }
 
 struct Problem<'a> {
@@ -102,9 +117,7 @@ impl basin::Gradient for Problem<'_> {
 
     fn cost_and_gradient(&self, variables: &Vec<f64>) -> Result<(f64, Vec<f64>), Enough> {
         let (lowest, best) = &mut *self.record.borrow_mut();
-        let recent = lowest.last_chunk::<{ PATIENCE + 1 }>();
-        let stalled = recent.is_some_and(|[before, .., now]| before - now < self.effort.tolerance);
-        if stalled || lowest.len() >= self.effort.evaluations {
+        if self.effort.is_spent(lowest) {
             return Err(Enough);
         }
         let mut kernel = self.start.clone();
