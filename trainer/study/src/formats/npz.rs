@@ -1,6 +1,6 @@
 //! NumPy's .npz: a zip archive of .npy files.
 
-use std::io::{self, BufReader};
+use std::io::{self, BufReader, ErrorKind};
 
 use zip::{CompressionMethod, ZipArchive, result::ZipError};
 
@@ -42,17 +42,30 @@ impl Archive {
             let stored =
                 self.bytes.slice(member.data_start().unwrap_or(0), member.compressed_size())?;
             let (bytes, len) = (self.bytes.clone(), member.size());
-            // A small member is copied even if it is stored, because that verifies its checksum.
-            let in_place = member.compression() == CompressionMethod::Stored && len > 1 << 25;
+            let is_stored = member.compression() == CompressionMethod::Stored;
             require!(
                 len <= stored.len().saturating_mul(MAX_DEFLATE_RATIO),
                 "it is damaged: {name} claims {len} bytes where the archive holds {}",
                 stored.len()
             );
-            file.arrays.push(header.array(name, len, move || match in_place {
-                true => Ok(stored.clone()),
-                false => Spool::copy(Self::open(&bytes)?.zip.by_index(index).map_err(damaged)?),
-            })?);
+            let open = move || {
+                let mut zip = Self::open(&bytes)?.zip;
+                // A member's checksum is verified when it is read to its end.
+                let member = zip.by_index(index).map_err(damaged)?;
+                let mut member = BufReader::with_capacity(len.min(1 << 18) as usize + 1, member);
+                match is_stored {
+                    true => io::copy(&mut member, &mut io::sink()).map(|_| stored.clone()),
+                    false => Spool::copy(member),
+                }
+            };
+            let title = name.to_owned();
+            let explain = move |error: io::Error| match error.kind() {
+                ErrorKind::InvalidData | ErrorKind::InvalidInput => {
+                    invalid!("its array {title} is damaged: {error}")
+                }
+                _ => error,
+            };
+            file.arrays.push(header.array(name, len, move || open().map_err(&explain))?);
             drop(member);
             if is_one_of(name, NAMES) {
                 file.names = header.strings(self.zip.by_index(index).map_err(damaged)?);

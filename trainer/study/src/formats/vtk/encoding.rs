@@ -83,7 +83,12 @@ impl Compressor {
         let mut bytes = Vec::new();
         match self {
             Self::Zlib => {
-                ZlibDecoder::new(packed).take(len as u64).read_to_end(&mut bytes).map(drop).ok()?
+                // Asking for a byte too many reaches the checksum.
+                ZlibDecoder::new(packed)
+                    .take((len as u64).saturating_add(1))
+                    .read_to_end(&mut bytes)
+                    .map(drop)
+                    .ok()?
             }
             Self::Lz4 if len / MAX_LZ4_RATIO > packed.len() => return None,
             Self::Lz4 => bytes = lz4_flex::block::decompress(packed, len).ok()?,
