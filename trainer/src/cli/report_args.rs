@@ -6,7 +6,7 @@ use anyhow::Result;
 use nirom::{
     ReportConfig, ReportEntry, Verification,
     runtime::Model,
-    study::{Mesh, Study, write_file},
+    study::{Mesh, RunSource, write_file},
 };
 
 #[derive(clap::Args)]
@@ -53,7 +53,7 @@ impl ReportArgs {
 pub fn write_report(
     path: &Path,
     config: &ReportConfig,
-    study: &Study,
+    study: &dyn RunSource,
     (names, models, results): (&[String], &[Model], &[Verification]),
 ) -> Result<()> {
     let entries: Vec<_> = (names.iter().zip(models).zip(results))

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
-use nirom::study::{Purpose, RunsIn, Study, StudyFiles};
+use nirom::study::{Purpose, RunsIn, StreamedStudy, Study, StudyError, StudyFiles};
 
 use super::notice;
 
@@ -63,13 +63,14 @@ impl StudyArgs {
     }
 
     /// Opens runs to check a model against.
-    pub fn open(&self) -> Result<Study> {
-        self.open_for(Purpose::Reference)
+    pub fn open(&self) -> Result<StreamedStudy> {
+        let files = StudyFiles { purpose: Purpose::Reference, ..self.files() };
+        with_notices(|notices| files.stream(notices))
     }
 
     /// Opens runs to fit a model to.
     pub fn open_to_train(&self) -> Result<Study> {
-        self.open_for(Purpose::Training)
+        with_notices(|notices| self.files().open(notices))
     }
 
     /// Fails if writing `output` would destroy one of the study's files.
@@ -77,13 +78,6 @@ impl StudyArgs {
         let is_input = self.files().includes(output);
         ensure!(!is_input, "{} is part of the study; choose another output", output.display());
         Ok(())
-    }
-
-    fn open_for(&self, purpose: Purpose) -> Result<Study> {
-        let mut notices = Vec::new();
-        let study = StudyFiles { purpose, ..self.files() }.open(&mut notices);
-        notices.iter().for_each(|text| notice(format_args!("note: {text}")));
-        Ok(study?)
     }
 
     fn files(&self) -> StudyFiles {
@@ -100,4 +94,11 @@ impl StudyArgs {
             ..StudyFiles::default()
         }
     }
+}
+
+fn with_notices<T>(open: impl FnOnce(&mut Vec<String>) -> Result<T, StudyError>) -> Result<T> {
+    let mut notices = Vec::new();
+    let opened = open(&mut notices);
+    notices.iter().for_each(|text| notice(format_args!("note: {text}")));
+    Ok(opened?)
 }

@@ -38,7 +38,7 @@ impl<'m> Layout<'m> {
     pub fn all(
         config: &'m ReportConfig,
         study: &Study,
-        as_saved: &Study,
+        as_saved: &[Field],
     ) -> Result<Vec<Self>, VerifyError> {
         let shaped = config.shape.iter().try_fold(1_usize, |size, &axis| size.checked_mul(axis));
         let shaped = shaped.filter(|&size| size > 0 && !config.shape.is_empty());
@@ -47,7 +47,7 @@ impl<'m> Layout<'m> {
             let (mut field, points) = (field.clone(), field.points());
             if let Some(size) = shaped.filter(|&size| points.is_multiple_of(size)) {
                 (field.shape, shape_fits) = ([&[points / size], &config.shape[..]].concat(), true);
-            } else if let ([saved], [_]) = (as_saved.fields(), &field.shape[..])
+            } else if let ([saved], [_]) = (as_saved, &field.shape[..])
                 && saved.points() == points
             {
                 field.shape.clone_from(&saved.shape);

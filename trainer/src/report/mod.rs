@@ -13,7 +13,7 @@ mod raster;
 mod scale;
 
 use nirom_runtime::Model;
-use nirom_study::{Mesh, Study};
+use nirom_study::{Mesh, RunSource};
 
 use self::{
     html::{Escaped, Html},
@@ -71,11 +71,16 @@ impl Subject<'_> {
 
 impl ReportConfig {
     /// The page for models that were verified on `study`.
-    pub fn html(&self, entries: &[ReportEntry], study: &Study) -> Result<String, VerifyError> {
+    pub fn html(
+        &self,
+        entries: &[ReportEntry],
+        study: &dyn RunSource,
+    ) -> Result<String, VerifyError> {
         let mut subjects = Vec::new();
         for (entry, colour) in entries.iter().zip(colour::SERIES.into_iter().cycle()) {
             let ReportEntry { name, model, verification } = *entry;
-            let trial = Trial::new(&align(&model, study)?, &[(model, &verification.compared)]);
+            let runs = verification.compared.clone();
+            let trial = Trial::new(align(&model, &study.take(&runs)?)?, runs, model);
             subjects.push(Subject {
                 name,
                 colour,
@@ -85,7 +90,7 @@ impl ReportConfig {
             });
         }
         let first = subjects.first().ok_or(VerifyError::Report("it needs a model".into()))?;
-        let layouts = Layout::all(self, &first.trial.study, study)?;
+        let layouts = Layout::all(self, &first.trial.study, study.take(&[])?.fields())?;
         let fields = first.trial.study.fields();
         if !subjects.iter().all(|subject| fields.iter().all(|field| subject.find(field).is_some()))
         {

@@ -3,7 +3,7 @@
 use nalgebra::DVector;
 use serde::Serialize;
 
-use super::{Trial, VerifyError, tally::Tally};
+use super::{tally::Tally, totals::Totals};
 
 /// A point whose range is at most this share of its field's largest counts as constant.
 const CONSTANT: f64 = 1e-4;
@@ -41,9 +41,9 @@ pub struct FieldErrors {
     /// Its errors.
     #[serde(flatten)]
     pub errors: Errors,
-    /// Spearman's correlation between the runs' RMSE and their RMS standard deviation.
+    /// Spearman's correlation between the two measures in [`Self::runs`].
     pub std_dev_rank_correlation: Option<f64>,
-    /// Each compared run's RMSE and RMS standard deviation.
+    /// The RMSE and RMS standard deviation of each of [`compared`](super::Verification::compared).
     #[serde(skip)]
     pub runs: Vec<[f64; 2]>,
 }
@@ -128,8 +128,8 @@ impl Sums {
         self.largest = self.largest.max(tally.largest);
     }
 
-    fn errors(&self, trial: &Trial) -> Errors {
-        let per_value = |sum: f64, points: usize| sum / (points as f64 * trial.runs.len() as f64);
+    fn errors(&self, runs: usize, has_std_dev: bool) -> Errors {
+        let per_value = |sum: f64, points: usize| sum / (points as f64 * runs as f64);
         let unexplained = if self.varying > 0 { self.squares / self.variation } else { f64::NAN };
         let constant_points = self.points - self.varying;
         Errors {
@@ -139,7 +139,7 @@ impl Sums {
             relative_error: unexplained.sqrt(),
             r2: 1.0 - unexplained,
             largest_error: self.largest,
-            coverage: trial.has_std_dev().then(|| per_value(self.covered, self.varying)),
+            coverage: has_std_dev.then(|| per_value(self.covered, self.varying)),
             points: self.points,
             constant_points,
             constant_rmse: per_value(self.constant_squares, constant_points).sqrt(),
@@ -148,30 +148,29 @@ impl Sums {
 }
 
 /// The errors of all fields together and of each, and each point's NRMSE.
-pub fn measure(trial: &Trial) -> Result<(Errors, Vec<FieldErrors>, Vec<f32>), VerifyError> {
+pub fn measure(totals: Totals) -> (Errors, Vec<FieldErrors>, Vec<f32>) {
+    let Totals { fields: tallies, runs: rows, has_std_dev, .. } = totals;
     let (mut whole, mut fields, mut point_nrmse) = (Sums::EMPTY, Vec::new(), Vec::new());
-    for field in trial.study.fields() {
-        let (first, rows) = (point_nrmse.len(), trial.runs.len() as f64);
-        let tally = Tally::of(trial, first..first + field.points())?;
-        let least = CONSTANT * tally.spans.iter().copied().fold(0.0, f64::max);
-        let nrmse = tally.spans.iter().zip(&tally.squares).map(|(&span, squares)| {
-            if span > least { (squares / rows).sqrt() / span } else { f64::NAN }
+    for (name, tally) in tallies {
+        let least = CONSTANT * tally.spans().fold(0.0, f64::max);
+        let nrmse = tally.spans().zip(&tally.squares).map(|(span, squares)| {
+            if span > least { (squares / rows as f64).sqrt() / span } else { f64::NAN }
         });
         let mut own = Sums::EMPTY;
-        own.add(&tally, nrmse.clone(), first);
-        whole.add(&tally, nrmse.clone(), first);
+        own.add(&tally, nrmse.clone(), point_nrmse.len());
+        whole.add(&tally, nrmse.clone(), point_nrmse.len());
         point_nrmse.extend(nrmse.map(|nrmse| nrmse as f32));
 
         let mut runs = tally.rows;
         runs.as_flattened_mut().iter_mut().for_each(|sum| *sum = (*sum / own.points as f64).sqrt());
         fields.push(FieldErrors {
-            name: field.name.clone(),
-            errors: own.errors(trial),
-            std_dev_rank_correlation: trial.has_std_dev().then(|| rank_correlation(&runs)),
+            name,
+            errors: own.errors(rows, has_std_dev),
+            std_dev_rank_correlation: has_std_dev.then(|| rank_correlation(&runs)),
             runs,
         });
     }
-    Ok((whole.errors(trial), fields, point_nrmse))
+    (whole.errors(rows, has_std_dev), fields, point_nrmse)
 }
 
 /// Pearson's correlation of the ranks, with ties given their mean rank.

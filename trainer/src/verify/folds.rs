@@ -4,7 +4,7 @@ use nirom_study::Study;
 use rand::{SeedableRng, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
 
-use super::{Trial, Verification, VerifyError, accepts};
+use super::{Totals, Trial, Verification, VerifyError, accepts};
 use crate::{
     TrainConfig, TrainError,
     fit::{Domain, twins},
@@ -14,7 +14,7 @@ impl TrainConfig {
     /// Trains `folds` blobs, each without a share of the runs, and pools their errors on the runs
     /// that they did not see. A run outside its blob's valid range is counted and left out.
     pub fn cross_validate(&self, study: &Study, folds: usize) -> Result<Verification, TrainError> {
-        let mut shares = split(study, folds, self.seed)?;
+        let shares = split(study, folds, self.seed)?;
         let mut blobs = Vec::new();
         for (fold, share) in shares.iter().enumerate() {
             let others = (0..study.runs()).filter(|run| share.binary_search(run).is_err());
@@ -22,18 +22,20 @@ impl TrainConfig {
             let config = Self { progress, ..self.clone() };
             blobs.push(config.train(&study.select(&others.collect::<Vec<_>>()))?.blob);
         }
-        let mut models = Vec::new();
-        for (blob, share) in blobs.iter().zip(&mut shares) {
+        let (mut totals, runs) = (Totals::default(), study.runs());
+        for (blob, mut share) in blobs.iter().zip(shares) {
             let model = blob.load().map_err(|error| TrainError::Compile(error.to_string()))?;
             share.retain(|&run| accepts(&model, study, run));
-            models.push((model, &share[..]));
+            if !share.is_empty() {
+                totals.add(&Trial::new(study.select(&share), share, model), runs)?;
+            }
         }
-        let (trial, runs) = (Trial::new(study, &models), study.runs());
-        if trial.runs.is_empty() {
+        if totals.runs == 0 {
             let example = " of the folds that lack them; use more folds".into();
             return Err(VerifyError::NoRunInRange { runs, example }.into());
         }
-        Ok(Verification::of(&trial, runs, runs - trial.runs.len())?)
+        let out_of_range = runs - totals.runs;
+        Ok(Verification::of(totals, runs, out_of_range))
     }
 }
 

@@ -2,22 +2,31 @@
 
 mod errors;
 mod folds;
+mod judge;
 mod table;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod totals;
 mod trial;
 
 use nirom_runtime::{Model, PredictError};
-use nirom_study::{Study, StudyError};
+use nirom_study::{RunSource, Study, StudyError};
 use serde::Serialize;
 
 pub use self::{
     errors::{Errors, FieldErrors, LargestError, WorstPoint},
     table::TableRow,
 };
+use self::{
+    judge::{Judge, accepts},
+    totals::{MOST_KEPT, Totals},
+};
 pub(crate) use self::{tally::INTERVAL, trial::Trial};
-use crate::{Predictor, fingerprint};
+use crate::Predictor;
+
+/// The runs whose inputs are held at a time.
+const BATCH_RUNS: usize = 1 << 12;
 
 /// Why a model could not be judged.
 #[derive(Debug, thiserror::Error)]
@@ -78,57 +87,66 @@ pub struct Verification {
     /// Each point's NRMSE, or NaN where the point is constant.
     #[serde(skip)]
     pub point_nrmse: Vec<f32>,
-    /// The study's index of each compared run.
+    /// The study's index of each compared run. For a study of more than 20,000, it lists a sample
+    /// of about that many at most, with the worst of each field.
     #[serde(skip)]
     pub compared: Vec<usize>,
 }
 
 impl VerifyConfig {
     /// Judges each model on the same runs of `study`. Inputs and fields are matched by name.
+    ///
+    /// With a [`StreamedStudy`](nirom_study::StreamedStudy), memory does not grow with the runs.
     pub fn verify(
         &self,
         models: &[Model],
-        study: &Study,
+        study: &dyn RunSource,
     ) -> Result<Vec<Verification>, VerifyError> {
-        let aligned = models.iter().map(|model| align(model, study));
-        let studies = aligned.collect::<Result<Vec<_>, _>>()?;
-        let cases = || models.iter().zip(&studies);
-        let compared: Vec<usize> = (0..study.runs())
-            .filter(|&run| self.clamp || cases().all(|(model, study)| accepts(model, study, run)))
-            .collect();
-        if compared.is_empty() {
-            let refusal = |(model, study): (&Model, &Study)| {
-                Predictor::new(*model, false).check(study.inputs()).err()
+        let runs = study.runs();
+        let mut judges: Vec<Judge> = models.iter().map(Judge::new).collect();
+        for first in (0..runs).step_by(BATCH_RUNS) {
+            let batch = study.take(&Vec::from_iter(first..runs.min(first + BATCH_RUNS)))?;
+            let aligned = models.iter().map(|model| align(model, &batch));
+            let studies = aligned.collect::<Result<Vec<_>, _>>()?;
+            let is_accepted = |&run: &usize| {
+                self.clamp
+                    || models.iter().zip(&studies).all(|(model, study)| accepts(model, study, run))
             };
-            let example = cases().find_map(refusal);
-            let example = example.map(|error| format!("; in run {}, {error}", error.row + 1));
-            let (runs, example) = (study.runs(), example.unwrap_or_default());
-            return Err(VerifyError::NoRunInRange { runs, example });
+            let compared: Vec<usize> = (0..batch.runs()).filter(is_accepted).collect();
+            let quota = (MOST_KEPT * batch.runs()).div_ceil(runs);
+            for (judge, study) in judges.iter_mut().zip(&studies) {
+                judge.add(study, first, &compared, quota)?;
+            }
         }
-        let judge = |(model, study): (&Model, &Study)| {
-            let trial = Trial::new(study, &[(*model, &compared)]);
-            let outside = (0..study.runs()).filter(|&run| !accepts(model, study, run)).count();
-            let training_runs = training_runs(model, &trial.study);
-            Ok(Verification { training_runs, ..Verification::of(&trial, study.runs(), outside)? })
-        };
-        cases().map(judge).collect()
+        if judges.iter().any(|judge| judge.totals.runs == 0) {
+            let first = study.take(&Vec::from_iter(0..runs.min(1)))?;
+            let refusal = |model: &Model| {
+                Predictor::new(*model, false).check(align(model, &first).ok()?.inputs()).err()
+            };
+            let example =
+                models.iter().find_map(refusal).map(|error| format!("; in run 1, {error}"));
+            return Err(VerifyError::NoRunInRange { runs, example: example.unwrap_or_default() });
+        }
+        Ok(judges.into_iter().map(|judge| judge.verification(runs)).collect())
     }
 }
 
 impl Verification {
-    fn of(trial: &Trial, all_runs: usize, runs_out_of_range: usize) -> Result<Self, VerifyError> {
-        let (errors, fields, point_nrmse) = errors::measure(trial)?;
-        Ok(Self {
-            runs: trial.runs.len(),
+    fn of(mut totals: Totals, all_runs: usize, runs_out_of_range: usize) -> Self {
+        let Totals { runs, seconds_per_prediction, .. } = totals;
+        let compared = std::mem::take(&mut totals.kept);
+        let (errors, fields, point_nrmse) = errors::measure(totals);
+        Self {
+            runs,
             runs_out_of_range,
-            runs_skipped: all_runs - trial.runs.len(),
+            runs_skipped: all_runs - runs,
             training_runs: 0,
-            seconds_per_prediction: trial.seconds_per_prediction()?,
+            seconds_per_prediction,
             errors,
             fields,
             point_nrmse,
-            compared: trial.runs.clone(),
-        })
+            compared,
+        }
     }
 
     /// Passes if every run was compared and every field's NRMSE is at most `limit`, or says why not.
@@ -189,20 +207,4 @@ impl Verification {
 pub(crate) fn align(model: &Model, study: &Study) -> Result<Study, StudyError> {
     let predictor = Predictor::new(*model, false);
     study.aligned(&predictor.input_names(), &predictor.fields())
-}
-
-fn accepts(model: &Model, study: &Study, run: usize) -> bool {
-    let inputs = study.inputs().row(run);
-    inputs.iter().zip(model.ranges()).all(|(&x, &[low, high])| (low..=high).contains(&(x as f32)))
-}
-
-fn training_runs(model: &Model, study: &Study) -> usize {
-    let known = model.notes().map_or(&[][..], |notes| notes.fingerprints.as_chunks::<4>().0);
-    let hashes = study.inputs().row_iter().map(|run| fingerprint(run.iter().map(|&x| x as f32)));
-    let is_known =
-        |hash: &u32| known.binary_search_by_key(hash, |&b| u32::from_le_bytes(b)).is_ok();
-    let matches = hashes.filter(is_known).count();
-    // Among very many runs, a few 32-bit hashes match by chance.
-    let by_chance = study.runs() as f64 * known.len() as f64 / 2_f64.powi(32);
-    if matches as f64 > 100.0 * by_chance { matches } else { 0 }
 }

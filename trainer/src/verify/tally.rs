@@ -15,18 +15,24 @@ const BLOCK_POINTS: usize = 1 << 16;
 const BATCH_VALUES: usize = 1 << 16;
 /// The most stripes of rows. The data sets their number, so threads cannot change a sum.
 const MOST_STRIPES: usize = 16;
+/// What a row costs before its points, in the time of as many values.
+const ROW_VALUES: usize = 256;
 
 /// Sums over some rows of some consecutive points.
 pub struct Tally {
-    /// Each point's highest less lowest reference value.
-    pub spans: Vec<f64>,
+    /// The number of rows.
+    pub count: usize,
+    /// Each point's lowest, highest and mean reference value.
+    lows: Vec<f64>,
+    highs: Vec<f64>,
+    means: Vec<f64>,
     /// Each point's sum of squared errors.
     pub squares: Vec<f64>,
     /// For each point, the rows whose interval holds the truth.
-    pub covered: Vec<f32>,
+    pub covered: Vec<u32>,
     /// Σ (truth − the point's mean)².
     pub variation: f64,
-    /// Each row's sum of squared errors and sum of variances.
+    /// Each row's sum of squared errors and sum of variances, unless it was sampled out.
     pub rows: Vec<[f64; 2]>,
     pub largest: LargestError,
 }
@@ -34,66 +40,103 @@ pub struct Tally {
 impl Tally {
     /// Tallies all rows of a range of points.
     pub fn of(trial: &Trial, points: Range<usize>) -> Result<Self, VerifyError> {
-        let (middle, rows) = (points.start + points.len() / 2, trial.runs.len());
+        let rows = trial.runs.len();
         if points.len() > BLOCK_POINTS {
-            let half = |points| Self::of(trial, points);
-            let (a, b) = rayon::join(|| half(points.start..middle), || half(middle..points.end));
-            return Ok(a?.beside(b?));
+            return Self::of_blocks(trial, points);
         }
-        let origin = trial.study.values().read(0..1, points.clone())?;
-        let count = (rows / 16).min(rows * points.len() / BATCH_VALUES).clamp(1, MOST_STRIPES);
+        let work = rows * (points.len() + ROW_VALUES);
+        let count = (rows / 16).min(work / BATCH_VALUES).clamp(1, MOST_STRIPES);
         let stripe = |k: usize| {
-            let rows = k * rows / count..(k + 1) * rows / count;
-            Stripe::of(trial, rows, points.clone(), origin.as_slice())
+            Self::of_stripe(trial, k * rows / count..(k + 1) * rows / count, points.clone())
         };
+        if count == 1 {
+            return stripe(0);
+        }
         let stripes: Vec<_> = (0..count).into_par_iter().map(stripe).collect();
-        let whole = stripes.into_iter().reduce(|above, below| Ok(above?.above(below?)));
-        let Stripe { lows, highs, sums, mut tally } = whole.expect("there is a stripe")?;
-        tally.spans = highs.iter().zip(&lows).map(|(high, low)| high - low).collect();
-        tally.variation -= sums.iter().map(|sum| sum * sum).sum::<f64>() / rows as f64;
-        Ok(tally)
+        stripes.into_iter().reduce(|above, below| Ok(above?.above(below?))).expect("a stripe")
+    }
+
+    /// Goes by a block for each thread, so that only the result is as wide as the field.
+    fn of_blocks(trial: &Trial, points: Range<usize>) -> Result<Self, VerifyError> {
+        let count = points.len().div_ceil(BLOCK_POINTS).next_multiple_of(2);
+        let edge = |k: usize| points.start + k * points.len() / count;
+        let (mut whole, threads) = (Self::empty(trial.runs.len()), rayon::current_num_threads());
+        for first in (0..count).step_by(threads) {
+            let blocks = (first..count.min(first + threads)).into_par_iter();
+            let blocks: Vec<_> = blocks.map(|k| Self::of(trial, edge(k)..edge(k + 1))).collect();
+            for block in blocks {
+                whole = whole.beside(block?);
+            }
+        }
+        Ok(whole)
+    }
+
+    /// A tally of no points.
+    fn empty(count: usize) -> Self {
+        Self {
+            count,
+            lows: Vec::new(),
+            highs: Vec::new(),
+            means: Vec::new(),
+            squares: Vec::new(),
+            covered: Vec::new(),
+            variation: 0.0,
+            rows: vec![[0.0; 2]; count],
+            largest: LargestError::NONE,
+        }
+    }
+
+    /// Each point's highest less lowest reference value.
+    pub fn spans(&self) -> impl Iterator<Item = f64> + Clone {
+        self.highs.iter().zip(&self.lows).map(|(high, low)| high - low)
     }
 
     /// Appends the next points of the same rows.
     fn beside(mut self, next: Self) -> Self {
-        self.spans.extend(next.spans);
+        self.lows.extend(next.lows);
+        self.highs.extend(next.highs);
+        self.means.extend(next.means);
         self.squares.extend(next.squares);
         self.covered.extend(next.covered);
         self.variation += next.variation;
         update(self.rows.as_flattened_mut(), next.rows.as_flattened(), |a, b| a + b);
         Self { largest: self.largest.max(next.largest), ..self }
     }
-}
 
-/// A tally in the making. Its variation is about an origin, the first run, so that a large offset
-/// does not cancel.
-struct Stripe {
-    lows: Vec<f64>,
-    highs: Vec<f64>,
-    /// Σ (truth − origin).
-    sums: Vec<f64>,
-    tally: Tally,
-}
+    /// Appends the next rows of the same points. For m rows and then n, the variation gains
+    /// `m n / (m + n)` times the squared distance between their means.
+    pub fn above(mut self, next: Self) -> Self {
+        let share = next.count as f64 / (self.count + next.count) as f64;
+        let shift: f64 = self.means.iter().zip(&next.means).map(|(a, b)| (b - a) * (b - a)).sum();
+        self.variation += next.variation + self.count as f64 * share * shift;
+        self.count += next.count;
+        update(&mut self.lows, &next.lows, f64::min);
+        update(&mut self.highs, &next.highs, f64::max);
+        update(&mut self.means, &next.means, |a, b| a + share * (b - a));
+        update(&mut self.squares, &next.squares, |a, b| a + b);
+        update(&mut self.covered, &next.covered, |a, b| a + b);
+        self.rows.extend(next.rows);
+        Self { largest: self.largest.max(next.largest), ..self }
+    }
 
-impl Stripe {
-    fn of(
+    /// Sums are about an origin, the stripe's first row, so that a large offset does not cancel.
+    fn of_stripe(
         trial: &Trial,
         rows: Range<usize>,
         points: Range<usize>,
-        origin: &[f64],
     ) -> Result<Self, VerifyError> {
         let (width, zeros) = (points.len(), || vec![0.0; points.len()]);
-        let tally = Tally {
-            spans: Vec::new(),
+        let mut tally = Self {
+            lows: vec![f64::INFINITY; width],
+            highs: vec![f64::NEG_INFINITY; width],
+            means: zeros(),
             squares: zeros(),
-            covered: vec![0.0; width],
-            variation: 0.0,
-            rows: Vec::with_capacity(rows.len()),
-            largest: LargestError::NONE,
+            covered: vec![0; width],
+            count: rows.len(),
+            ..Self::empty(0)
         };
-        let mut stripe = Self { lows: origin.into(), highs: origin.into(), sums: zeros(), tally };
-        let (mut truth, mut work, mut scratch) = (zeros(), zeros(), trial.scratch());
-        let mut field = vec![0.0; width];
+        let (mut truth, mut work, mut origin) = (zeros(), zeros(), zeros());
+        let (mut field, mut scratch) = (vec![0.0; width], trial.scratch());
         let mut std_dev = vec![0.0; if trial.has_std_dev() { width } else { 0 }];
         let height = (BATCH_VALUES / width.max(1)).clamp(4, 1024);
         for top in rows.clone().step_by(height) {
@@ -103,16 +146,19 @@ impl Stripe {
                 trial.predict(row, points.start, [&mut field, &mut std_dev], &mut scratch)?;
                 let columns = values.as_slice().chunks_exact(batch.len());
                 truth.iter_mut().zip(columns).for_each(|(y, column)| *y = column[row - top]);
+                if row == rows.start {
+                    origin.copy_from_slice(&truth);
+                }
                 let error = nirom_linalg::vectorised(
                     #[inline(always)]
                     || {
-                        stripe.add_truth(&truth, origin, &mut work);
-                        stripe.add_errors(&truth, &field, &std_dev, &mut work)
+                        tally.add_truth(&truth, &origin, &mut work);
+                        tally.add_errors(&truth, &field, &std_dev, &mut work)
                     },
                 );
-                if error > stripe.tally.largest.error {
+                if error > tally.largest.error {
                     let point = work.iter().position(|&other| other == error).unwrap_or(0);
-                    stripe.tally.largest = LargestError {
+                    tally.largest = LargestError {
                         error,
                         run_index: trial.runs[row],
                         point_index: points.start + point,
@@ -122,17 +168,21 @@ impl Stripe {
                 }
             }
         }
-        Ok(stripe)
+        let count = rows.len() as f64;
+        tally.variation -= sum_of_squares(&tally.means) / count;
+        update(&mut tally.means, &origin, |sum, origin| origin + sum / count);
+        Ok(tally)
     }
 
+    /// While rows are added, `means` holds Σ (truth − origin).
     #[inline(always)]
     fn add_truth(&mut self, truth: &[f64], origin: &[f64], offsets: &mut [f64]) {
         update(&mut self.lows, truth, |low, y| if y < low { y } else { low });
         update(&mut self.highs, truth, larger);
         offsets.copy_from_slice(truth);
         update(offsets, origin, |y, origin| y - origin);
-        update(&mut self.sums, offsets, |sum, offset| sum + offset);
-        self.tally.variation += sum_of_squares(offsets);
+        update(&mut self.means, offsets, |sum, offset| sum + offset);
+        self.variation += sum_of_squares(offsets);
     }
 
     /// Leaves the absolute errors in `errors`, and returns the largest.
@@ -141,26 +191,12 @@ impl Stripe {
         errors.copy_from_slice(truth);
         // `min` turns NaN into infinity, which no comparison can overlook.
         update(errors, field, |y, predicted| (f64::from(predicted) - y).abs().min(f64::INFINITY));
-        update(&mut self.tally.squares, errors, |sum, error| sum + error * error);
-        for ((count, &error), &std_dev) in self.tally.covered.iter_mut().zip(&*errors).zip(std) {
-            *count += f32::from(error <= INTERVAL * f64::from(std_dev));
+        update(&mut self.squares, errors, |sum, error| sum + error * error);
+        for ((count, &error), &std_dev) in self.covered.iter_mut().zip(&*errors).zip(std) {
+            *count += u32::from(error <= INTERVAL * f64::from(std_dev));
         }
-        self.tally.rows.push([sum_of_squares(errors), sum_of_squares(std)]);
+        self.rows.push([sum_of_squares(errors), sum_of_squares(std)]);
         lanes(errors, larger).into_iter().fold(0.0, larger)
-    }
-
-    /// Appends the next rows of the same points.
-    fn above(mut self, next: Self) -> Self {
-        update(&mut self.lows, &next.lows, f64::min);
-        update(&mut self.highs, &next.highs, f64::max);
-        update(&mut self.sums, &next.sums, |a, b| a + b);
-        let (tally, next) = (&mut self.tally, next.tally);
-        update(&mut tally.squares, &next.squares, |a, b| a + b);
-        update(&mut tally.covered, &next.covered, |a, b| a + b);
-        tally.variation += next.variation;
-        tally.rows.extend(next.rows);
-        tally.largest = tally.largest.max(next.largest);
-        self
     }
 }
 

@@ -15,8 +15,8 @@ fn study(runs: usize, points: usize) -> Study {
 }
 
 #[test]
-fn the_measures_match_their_definitions_across_stripes_and_blocks() {
-    for (runs, points) in [(3000, 50), (35, 66_000)] {
+fn the_measures_match_their_definitions_across_batches_stripes_and_blocks() {
+    for (runs, points) in [(9000, 50), (35, 66_000)] {
         let config = TrainConfig { family: Family::PodGp, ..TrainConfig::default() };
         let (blob, reference) =
             (config.train(&study(5, points)).unwrap().blob, study(runs, points));
@@ -50,4 +50,33 @@ fn the_measures_match_their_definitions_across_stripes_and_blocks() {
         }
         assert_eq!(found.constant_points, points - varying.len());
     }
+}
+
+#[test]
+fn of_very_many_runs_a_sample_and_the_worst_are_kept() {
+    let (runs, planted) = (100_000, 77_777);
+    let config = TrainConfig { family: Family::PodGp, ..TrainConfig::default() };
+    let (blob, reference) = (config.train(&study(5, 3)).unwrap().blob, study(runs, 3));
+    let (mut inputs, mut values) =
+        (reference.inputs().clone(), reference.values().read(0..runs, 0..3).unwrap());
+    inputs.rows_mut(0, 5000).fill(9.0);
+    values[(planted, 1)] += 50.0;
+    let verify = |study: &Study| {
+        VerifyConfig::default().verify(&[blob.load().unwrap()], study).unwrap().remove(0)
+    };
+    let reference = Study::from_matrices(inputs, values).unwrap();
+    let found = verify(&reference);
+    assert_eq!((found.runs, found.runs_out_of_range), (95_000, 5000));
+    assert_eq!(found.errors.largest_error.run_index, planted);
+    assert!((19_000..20_000).contains(&found.compared.len()) && found.compared.is_sorted());
+    let kept = found.compared.binary_search(&planted).unwrap();
+    assert!((found.fields[0].runs[kept][0] - 50.0 / 3_f64.sqrt()).abs() < 0.1);
+
+    let fewer = verify(&reference.select(&Vec::from_iter((0..runs).step_by(5))));
+    assert!(fewer.compared.iter().copied().eq(1000..20_000));
+    let [sampled, all] = [found, fewer].map(|result| {
+        let runs = &result.fields[0].runs;
+        runs.iter().map(|run| run[0].min(1.0)).sum::<f64>() / runs.len() as f64
+    });
+    assert!((sampled / all - 1.0).abs() < 0.02, "{sampled} is not {all}");
 }

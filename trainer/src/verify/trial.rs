@@ -1,4 +1,4 @@
-//! Reference runs, each paired with the model that predicts it.
+//! Reference runs, and the model that predicts them.
 
 use std::{
     hint::black_box,
@@ -8,35 +8,27 @@ use std::{
 use nirom_runtime::{Model, PredictError};
 use nirom_study::Study;
 
-/// Rows to compare. One model predicts them all, except in cross-validation.
+/// Rows to compare.
 pub struct Trial<'b> {
-    /// A run for each row.
+    /// A run for each row, with the inputs and fields in the model's order.
     pub study: Study,
     /// The whole study's index of each row.
     pub runs: Vec<usize>,
-    /// Each model, and the row at which its share ends.
-    models: Vec<(Model<'b>, usize)>,
+    model: Model<'b>,
 }
 
 impl<'b> Trial<'b> {
-    /// Each model takes the runs beside it. The study's inputs and fields are in the models' order.
-    pub fn new(study: &Study, shares: &[(Model<'b>, &[usize])]) -> Self {
-        let (mut runs, mut models) = (Vec::new(), Vec::new());
-        for (model, share) in shares {
-            runs.extend_from_slice(share);
-            models.push((*model, runs.len()));
-        }
-        Self { study: study.select(&runs), runs, models }
+    pub fn new(study: Study, runs: Vec<usize>, model: Model<'b>) -> Self {
+        Self { study, runs, model }
     }
 
     pub fn has_std_dev(&self) -> bool {
-        self.models.iter().all(|(model, _)| model.has_std_dev())
+        self.model.has_std_dev()
     }
 
-    /// Room for the inputs and for any of the models' work.
+    /// Room for the inputs and for the model's work.
     pub fn scratch(&self) -> Vec<f32> {
-        let room = self.models.iter().map(|(model, _)| model.shape().scratch).max();
-        vec![0.0; self.study.inputs().ncols() + room.unwrap_or(0)]
+        vec![0.0; self.study.inputs().ncols() + self.model.shape().scratch]
     }
 
     /// Fills `field`, and `std_dev` unless it is empty, from point `first` of a row on.
@@ -47,8 +39,7 @@ impl<'b> Trial<'b> {
         [field, std_dev]: [&mut [f32]; 2],
         scratch: &mut [f32],
     ) -> Result<(), PredictError> {
-        let (model, _) = &self.models[self.models.partition_point(|&(_, end)| end <= row)];
-        let given = self.study.inputs().row(row);
+        let (model, given) = (&self.model, self.study.inputs().row(row));
         let (inputs, scratch) = scratch.split_at_mut(given.len());
         for ((input, &value), &[low, high]) in inputs.iter_mut().zip(&given).zip(model.ranges()) {
             *input = (value as f32).max(low).min(high);

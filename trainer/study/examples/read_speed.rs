@@ -1,34 +1,21 @@
-//! Times both ways of reading a study: `read_speed INPUTS FIELDS`.
-//!
-//! Training reads all runs of a few points at a time, and `verify` a few runs of all points.
+//! `read_speed INPUTS FIELDS` opens a study and reads it as training does, in blocks of points.
 
-use std::{env, error::Error, time::Instant};
+use std::{env, error::Error, hint::black_box};
 
 use nirom_study::StudyFiles;
 
-/// Values in one read, unless a run has more.
+/// Values in one read.
 const BLOCK: usize = 1 << 19;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let [inputs, fields] = &env::args().skip(1).collect::<Vec<_>>()[..] else {
         return Err("usage: read_speed INPUTS FIELDS".into());
     };
-    let mut start = Instant::now();
-    let mut lap = |task: &str| {
-        println!("{task:10} {:.2} s", start.elapsed().as_secs_f64());
-        start = Instant::now();
-    };
     let study = StudyFiles::pair(inputs, fields).open(&mut Vec::new())?;
     let (runs, points) = (study.runs(), study.points());
-    lap("open");
-    let (height, width) = (BLOCK.div_ceil(points), BLOCK.div_ceil(runs));
+    let width = BLOCK.div_ceil(runs);
     for first in (0..points).step_by(width) {
-        study.values().read(0..runs, first..points.min(first + width))?;
+        black_box(study.values().read(0..runs, first..points.min(first + width))?);
     }
-    lap("by points");
-    for first in (0..runs).step_by(height) {
-        study.values().read(first..runs.min(first + height), 0..points)?;
-    }
-    lap("by runs");
     Ok(())
 }

@@ -2,10 +2,12 @@
 
 use std::{fmt, io, path::Path, sync::Arc};
 
+use nalgebra::DMatrix;
+
 use crate::{
     FieldSource, StudyError,
     error::{InFile, invalid, listed, require},
-    limits::BATCH_VALUES,
+    limits::{BATCH_VALUES, MAX_RUNS},
     names,
     source::batches,
     storage::{ByPoint, ByRun, Numbers, Spool},
@@ -110,6 +112,11 @@ impl Array {
         let stored: Arc<dyn FieldSource> =
             if is_vector || (axis == RunAxis::First) != self.fortran_order {
                 Arc::new(ByRun::packed(path, numbers, runs, points))
+            } else if self.len() <= BATCH_VALUES {
+                Arc::new(DMatrix::from_vec(runs, points, numbers.to_vec().in_file(path)?))
+            } else if runs > MAX_RUNS.max(points) {
+                let rows = tall_to_rows(&numbers, runs, points).in_file(path)?;
+                Arc::new(ByRun::packed(path, rows, runs, points))
             } else {
                 Arc::new(ByPoint::new(path, numbers, runs, points))
             };
@@ -150,6 +157,19 @@ impl fmt::Display for Array {
 /// The product of `axes`, or `usize::MAX` if it overflows.
 pub fn count(axes: &[usize]) -> usize {
     axes.iter().fold(1, |count: usize, &axis| count.saturating_mul(axis))
+}
+
+/// Copies a tall matrix that is stored column by column into rows, a band of them at a time.
+fn tall_to_rows(columns: &Numbers, rows: usize, width: usize) -> io::Result<Numbers> {
+    let (mut spool, scalar) = (Spool::new(), columns.scalar().as_float());
+    for band in batches(0..rows, (BATCH_VALUES / 16 / width).max(256)) {
+        let mut block = DMatrix::zeros(band.len(), width);
+        for (column, out) in block.as_mut_slice().chunks_mut(band.len()).enumerate() {
+            columns.read(column * rows + band.start, out)?;
+        }
+        spool.push(block.transpose().as_slice(), scalar)?;
+    }
+    spool.into_numbers(scalar)
 }
 
 /// Reorders `values` from first axis fastest to last axis fastest.

@@ -12,7 +12,6 @@ use crate::{
     location::Location,
     names::{self, match_inputs},
     table::{Content, Table},
-    text::Spelling,
 };
 
 /// A table of inputs whose columns are matched to a model's. It stays on disk if it is long.
@@ -27,7 +26,7 @@ impl InputTable {
     /// order if they have none.
     pub fn open(file: impl AsRef<Path>, input_names: &[String]) -> Result<Self, StudyError> {
         let mut location = Location::parse(file.as_ref());
-        let table = match formats::read(&mut location, Spelling::None)? {
+        let table = match formats::read(&mut location)? {
             Contents::Table(table) => table,
             Contents::Arrays(file) => {
                 let mut array = file.inputs(&mut location.picks).in_file(&location.path)?;
@@ -94,7 +93,7 @@ impl InputTable {
 /// Reads the matrix of finite numbers in `file` or `file:names`.
 pub fn read_matrix(file: impl AsRef<Path>) -> Result<DMatrix<f64>, StudyError> {
     let mut location = Location::parse(file.as_ref());
-    let contents = formats::read(&mut location, Spelling::None)?;
+    let contents = formats::read(&mut location)?;
     let Location { path, mut picks } = location;
     let table = match contents {
         Contents::Table(table) => table,

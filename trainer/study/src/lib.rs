@@ -24,9 +24,9 @@ pub use input_table::{InputTable, read_matrix};
 pub use limits::{MAX_FIELDS, MAX_INPUTS, MAX_POINTS, MAX_REFERENCE_RUNS, MAX_RUNS};
 pub use mesh::Mesh;
 pub use names::find as find_name;
-pub use open::{Purpose, RunsIn, StudyFiles};
+pub use open::{Purpose, RunsIn, StreamedStudy, StudyFiles};
 pub use source::FieldSource;
-pub use study::{Field, Study};
+pub use study::{Field, RunSource, Study};
 pub use write::{
     Float, OutputFile, Placed, RowWriter, VtuWriter, same_file, write_file, write_table,
 };

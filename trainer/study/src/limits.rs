@@ -13,6 +13,8 @@ pub const MAX_FIELDS: usize = 16;
 
 /// The most values that are read at once where a matrix is scanned or copied.
 pub(crate) const BATCH_VALUES: usize = 1 << 20;
+/// The same for the rows of a table.
+pub(crate) const BATCH_ROWS: usize = 1 << 12;
 
 /// Fails if there are more than `limit` of `things`.
 pub(crate) fn check(count: usize, limit: usize, things: &str) -> std::io::Result<()> {

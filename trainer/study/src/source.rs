@@ -50,6 +50,11 @@ impl Selection {
         if runs.iter().copied().eq(0..source.runs()) {
             return source;
         }
+        if let Some(&first) = runs.first()
+            && runs.iter().copied().eq(first..first + runs.len())
+        {
+            return Arc::new(Stretch { source, runs: first..first + runs.len() });
+        }
         Arc::new(Self { source, runs: runs.to_vec() })
     }
 }
@@ -80,6 +85,26 @@ impl FieldSource for Selection {
             row += stretch.len();
         }
         Ok(values)
+    }
+}
+
+/// Consecutive runs of another source.
+struct Stretch {
+    source: Arc<dyn FieldSource>,
+    runs: Range<usize>,
+}
+
+impl FieldSource for Stretch {
+    fn runs(&self) -> usize {
+        self.runs.len()
+    }
+
+    fn points(&self) -> usize {
+        self.source.points()
+    }
+
+    fn read(&self, runs: Range<usize>, points: Range<usize>) -> Result<DMatrix<f64>, StudyError> {
+        self.source.read(self.runs.start + runs.start..self.runs.start + runs.end, points)
     }
 }
 
@@ -115,18 +140,22 @@ impl FieldSource for Joined {
 }
 
 /// Whether a model can hold `value`: it is finite as an `f32`.
-pub(crate) fn is_usable(value: f64) -> bool {
+fn is_usable(value: f64) -> bool {
     value.abs() <= f64::from(f32::MAX)
 }
 
 /// The row and column of the first value that is not usable, reading row by row.
 pub(crate) fn first_unusable(values: &DMatrix<f64>) -> Option<(usize, usize)> {
+    let row = unusable_rows(values).next()?;
+    Some((row, values.row(row).iter().position(|&value| !is_usable(value))?))
+}
+
+/// The rows that have a value that is not usable, in order.
+pub(crate) fn unusable_rows(values: &DMatrix<f64>) -> impl Iterator<Item = usize> {
     // Magnitudes, NaN included, order as their bits do. Gathering the borrows vectorises well.
     let limit = f64::from(f32::MAX).to_bits();
     let borrow = |value: &f64| limit.wrapping_sub(value.abs().to_bits());
-    if values.as_slice().iter().fold(0, |any, value| any | borrow(value)) >> 63 == 0 {
-        return None;
-    }
-    let unusable = values.as_slice().iter().enumerate().filter(|(_, value)| !is_usable(**value));
-    unusable.map(|(index, _)| (index % values.nrows(), index / values.nrows())).min()
+    let has_any = values.as_slice().iter().fold(0, |any, value| any | borrow(value)) >> 63 == 1;
+    let rows = if has_any { values.nrows() } else { 0 };
+    (0..rows).filter(|&row| !values.row(row).iter().all(|&value| is_usable(value)))
 }

@@ -27,6 +27,26 @@ impl Field {
     }
 }
 
+/// Runs that can be taken a few at a time: a [`Study`], or a
+/// [`StreamedStudy`](crate::StreamedStudy).
+pub trait RunSource {
+    /// The number of runs.
+    fn runs(&self) -> usize;
+
+    /// A study of the given runs, in that order.
+    fn take(&self, runs: &[usize]) -> Result<Study, StudyError>;
+}
+
+impl RunSource for Study {
+    fn runs(&self) -> usize {
+        self.runs()
+    }
+
+    fn take(&self, runs: &[usize]) -> Result<Study, StudyError> {
+        Ok(self.select(runs))
+    }
+}
+
 /// Simulation runs: inputs, and the field values that they gave.
 #[derive(Clone)]
 pub struct Study {
@@ -60,9 +80,10 @@ impl Study {
     /// The same study with only the given runs, in that order.
     pub fn select(&self, runs: &[usize]) -> Self {
         Self {
+            input_names: self.input_names.clone(),
             inputs: self.inputs.select_rows(runs),
+            fields: self.fields.clone(),
             values: Selection::of(self.values.clone(), runs),
-            ..self.clone()
         }
     }
 

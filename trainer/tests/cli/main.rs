@@ -2,6 +2,8 @@
 
 mod devices;
 mod help;
+#[cfg(target_os = "linux")]
+mod memory;
 mod plan;
 mod predict;
 mod report;

@@ -19,7 +19,7 @@ use crate::{
     names::is_one_of,
     storage::Bytes,
     table::Table,
-    text::{self, Spelling},
+    text,
 };
 
 /// What a file holds.
@@ -97,12 +97,12 @@ impl ArrayFile {
 }
 
 /// Reads the file at `location`. If its first pick names a sheet, that pick is removed.
-pub fn read(location: &mut Location, spelling: Spelling) -> Result<Contents, StudyError> {
+pub fn read(location: &mut Location) -> Result<Contents, StudyError> {
     let path = location.path.clone();
-    Bytes::open(&path).and_then(|bytes| decode(&bytes, location, spelling)).in_file(&path)
+    Bytes::open(&path).and_then(|bytes| decode(&bytes, location)).in_file(&path)
 }
 
-fn decode(bytes: &Bytes, location: &mut Location, spelling: Spelling) -> io::Result<Contents> {
+fn decode(bytes: &Bytes, location: &mut Location) -> io::Result<Contents> {
     let head = bytes.head(4096)?;
     let table = |text, location: &Location| Contents::Table(Table::from_text(&location.path, text));
     require!(!head.is_empty(), "it is empty");
@@ -111,7 +111,7 @@ fn decode(bytes: &Bytes, location: &mut Location, spelling: Spelling) -> io::Res
     } else if head.starts_with(b"PK\x03\x04") || head.starts_with(b"PK\x05\x06") {
         let archive = npz::Archive::open(bytes)?;
         if archive.has("xl/workbook.xml") {
-            return Ok(table(xlsx::read(bytes, &mut location.picks, spelling)?, location));
+            return Ok(table(xlsx::read(bytes, &mut location.picks)?, location));
         }
         archive.arrays()?
     } else if hdf5::is_hdf5(&head) {
@@ -128,7 +128,7 @@ fn decode(bytes: &Bytes, location: &mut Location, spelling: Spelling) -> io::Res
             "it is damaged, or in a format other than .npy, .npz, .mat (version 5 and later), \
              HDF5, VTK, .xlsx and text in UTF-8"
         );
-        return Ok(table(text::parse(bytes.reader(), None, spelling)?, location));
+        return Ok(table(text::parse(bytes, None)?, location));
     };
     Ok(Contents::Arrays(file))
 }

@@ -10,7 +10,7 @@ use crate::{
     error::{invalid, listed, require},
     names,
     storage::{Bytes, Reader, Spool},
-    text::{self, Delimiter, Parsed, Spelling},
+    text::{self, Delimiter, Parsed},
 };
 
 type Workbook = Xlsx<BufReader<Reader>>;
@@ -19,12 +19,12 @@ const MAX_ROWS: u32 = 1 << 20;
 const MAX_COLUMNS: u32 = 1 << 14;
 
 /// The sheet that the first of `picks` names, which is removed, or the only one with a table.
-pub fn read(bytes: &Bytes, picks: &mut Vec<String>, spelling: Spelling) -> io::Result<Parsed> {
+pub fn read(bytes: &Bytes, picks: &mut Vec<String>) -> io::Result<Parsed> {
     let mut workbook = guarded(".xlsx", || Xlsx::new(bytes.reader()).map_err(damaged))?;
     let sheets = workbook.sheet_names();
     let mut table = |sheet: &str| {
         let text = guarded(".xlsx", || as_text(&mut workbook, sheet))?;
-        text::parse(text.reader(), Some(Delimiter::TAB), spelling)
+        text::parse(&text, Some(Delimiter::TAB))
     };
     if let Some(sheet) = picks.first().and_then(|pick| names::find(&sheets, pick)) {
         picks.remove(0);

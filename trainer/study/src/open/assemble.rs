@@ -1,140 +1,45 @@
 //! Joins inputs and fields into a study in which every value is usable.
 
-use std::{
-    collections::BTreeSet,
-    ops::Range,
-    path::{Path, PathBuf},
-    sync::Arc,
+use std::collections::BTreeSet;
+
+use super::{
+    Purpose, StreamedStudy, StudyFiles,
+    design::Design,
+    part::{Part, failed_run},
 };
-
-use nalgebra::DMatrix;
-use rayon::prelude::*;
-
-use super::{Purpose, StudyFiles, design::Design};
 use crate::{
-    Field, FieldSource, Study, StudyError,
+    Field, StudyError,
     error::{InFile, invalid, listed},
-    limits::{self, BATCH_VALUES, MAX_FIELDS, MAX_POINTS},
+    limits::{self, MAX_FIELDS, MAX_POINTS},
     names,
-    source::{Joined, Selection, batches, first_unusable, is_usable},
+    source::first_unusable,
 };
-
-/// Fields of at most this many values (32 MB) are held in memory.
-const MEMORY_VALUES: usize = 4 << 20;
-
-/// From a run, a point and the value there: the file, and what is wrong in it.
-pub type Describe = dyn Fn(usize, usize, f64) -> (PathBuf, String) + Send + Sync;
-
-/// One field as its files hold it, failed runs included.
-pub struct Part {
-    pub path: PathBuf,
-    pub field: Field,
-    pub values: Arc<dyn FieldSource>,
-    /// For each run of the inputs, its run in `values`.
-    pub order: Vec<usize>,
-    /// The runs of the inputs that have no values at all, with the file and the reason.
-    pub missing: Vec<(usize, PathBuf, String)>,
-    pub describe: Arc<Describe>,
-    pub notices: Vec<String>,
-}
-
-impl Part {
-    pub fn new(
-        path: &Path,
-        field: Field,
-        values: Arc<dyn FieldSource>,
-        describe: Arc<Describe>,
-    ) -> Self {
-        let (order, missing, notices) = ((0..values.runs()).collect(), Vec::new(), Vec::new());
-        Self { path: path.into(), field, values, order, missing, describe, notices }
-    }
-
-    /// The runs of the inputs that have a value that is not usable.
-    fn failed_runs(&self) -> Result<Vec<usize>, StudyError> {
-        let runs = self.values.runs();
-        let blocks: Vec<_> = batches(0..self.values.points(), BATCH_VALUES / runs).collect();
-        let scan = |mut failed: Vec<bool>, points| {
-            for column in self.values.read(0..runs, points)?.as_slice().chunks(runs) {
-                failed
-                    .iter_mut()
-                    .zip(column)
-                    .for_each(|(failed, &value)| *failed |= !is_usable(value));
-            }
-            Ok(failed)
-        };
-        let either = |a: Vec<bool>, b: Vec<bool>| Ok(a.iter().zip(b).map(|(a, b)| a | b).collect());
-        let none = || vec![false; runs];
-        let failed = blocks.into_par_iter().try_fold(none, scan).try_reduce(none, either)?;
-        Ok((0..self.order.len()).filter(|&run| failed[self.order[run]]).collect())
-    }
-
-    /// The values of the `kept` runs of the inputs.
-    fn checked(self, kept: &[usize]) -> (Arc<dyn FieldSource>, Range<usize>) {
-        let runs: Vec<usize> = kept.iter().map(|&run| self.order[run]).collect();
-        let values = Selection::of(self.values, &runs);
-        (Arc::new(Checked { values, runs, describe: self.describe }), 0..self.field.points())
-    }
-}
-
-/// Checks values as they are read, which saves a pass over a large file.
-struct Checked {
-    values: Arc<dyn FieldSource>,
-    /// Each run's place in its file.
-    runs: Vec<usize>,
-    describe: Arc<Describe>,
-}
-
-impl FieldSource for Checked {
-    fn runs(&self) -> usize {
-        self.values.runs()
-    }
-
-    fn points(&self) -> usize {
-        self.values.points()
-    }
-
-    fn read(&self, runs: Range<usize>, points: Range<usize>) -> Result<DMatrix<f64>, StudyError> {
-        let values = self.values.read(runs.clone(), points.clone())?;
-        let Some((row, column)) = first_unusable(&values) else { return Ok(values) };
-        let (run, point) = (self.runs[runs.start + row], points.start + column);
-        let (path, flaw) = (self.describe)(run, point, values[(row, column)]);
-        Err(failed_run(&path, &flaw))
-    }
-}
-
-fn failed_run(path: &Path, flaw: &str) -> StudyError {
-    let problem = invalid!("{flaw}; correct it, or leave out failed runs with --drop-failed");
-    StudyError::File { path: path.into(), problem }
-}
 
 pub fn study(
     mut design: Design,
     mut parts: Vec<Part>,
     files: &StudyFiles,
     notices: &mut Vec<String>,
-) -> Result<Study, StudyError> {
+) -> Result<StreamedStudy, StudyError> {
     notices.append(&mut design.notices);
     parts.iter_mut().for_each(|part| notices.append(&mut part.notices));
     notices.dedup();
     let fields = fields(&parts)?;
-    let names = input_names(&design, &files.input_names)?;
-    let kept = if files.drop_failed {
-        sound_runs(&design, &parts, notices)?
+    let input_names = input_names(&design, &files.input_names)?;
+    let failed = if files.drop_failed {
+        failed_runs(&design, &parts, notices)?
     } else {
-        all_runs(&design, &parts)?
+        refuse_failed_runs(&design, &parts).map(|()| BTreeSet::new())?
     };
-    let least = if files.purpose == Purpose::Training { 2 } else { 1 };
-    if kept.len() < least {
-        let runs = if kept.is_empty() { "no usable run" } else { "only one usable run" };
+    let (kept, least) =
+        (design.runs() - failed.len(), if files.purpose == Purpose::Training { 2 } else { 1 });
+    if kept < least {
+        let runs = if kept == 0 { "no usable run" } else { "only one usable run" };
         return Err(invalid!("it has {runs}, and needs at least {least}"))
             .in_file(&design.table.path);
     }
-    let joined = Joined(parts.into_iter().map(|part| part.checked(&kept)).collect());
-    let values: Arc<dyn FieldSource> = match kept.len() * joined.points() {
-        ..=MEMORY_VALUES => Arc::new(joined.read(0..kept.len(), 0..joined.points())?),
-        _ => Arc::new(joined),
-    };
-    Study::new(names, design.values.select_rows(&kept), fields, values)
+    let gaps = failed.iter().enumerate().map(|(earlier, run)| run - earlier).collect();
+    Ok(StreamedStudy { design, input_names, parts, fields, gaps })
 }
 
 fn fields(parts: &[Part]) -> Result<Vec<Field>, StudyError> {
@@ -183,27 +88,27 @@ fn repeated<'a>(names: impl IntoIterator<Item = &'a String>) -> Option<&'a Strin
     names.into_iter().find(|name| !seen.insert(*name))
 }
 
-/// Every run, or an error for the first that is already known to have failed.
-fn all_runs(design: &Design, parts: &[Part]) -> Result<Vec<usize>, StudyError> {
-    if let Some((run, input)) = first_unusable(&design.values) {
-        let flaw =
-            design.table.flaw("run", run, design.columns[input], design.values[(run, input)]);
+/// Fails for the first run that is known to have failed before the fields are read.
+fn refuse_failed_runs(design: &Design, parts: &[Part]) -> Result<(), StudyError> {
+    if let Some(&run) = design.failed_runs()?.first() {
+        let values = design.read(&[run])?;
+        let input = first_unusable(&values).map_or(0, |(_, input)| input);
+        let flaw = design.table.flaw("run", run, design.columns[input], values[input]);
         return Err(failed_run(&design.table.path, &flaw));
     }
     match parts.iter().flat_map(|part| &part.missing).next() {
         Some((_, path, flaw)) => Err(failed_run(path, flaw)),
-        None => Ok((0..design.runs()).collect()),
+        None => Ok(()),
     }
 }
 
-/// The runs that have all their values.
-fn sound_runs(
+/// The runs that lack some of their values.
+fn failed_runs(
     design: &Design,
     parts: &[Part],
     notices: &mut Vec<String>,
-) -> Result<Vec<usize>, StudyError> {
-    let has_failed = |&run: &usize| !design.values.row(run).iter().all(|&value| is_usable(value));
-    let mut failed: BTreeSet<usize> = (0..design.runs()).filter(has_failed).collect();
+) -> Result<BTreeSet<usize>, StudyError> {
+    let mut failed = BTreeSet::from_iter(design.failed_runs()?);
     for part in parts {
         failed.extend(part.missing.iter().map(|(run, ..)| *run));
         failed.extend(part.failed_runs()?);
@@ -216,5 +121,5 @@ fn sound_runs(
             listed(failed.iter().map(|run| run + 1))
         ));
     }
-    Ok((0..design.runs()).filter(|run| !failed.contains(run)).collect())
+    Ok(failed)
 }

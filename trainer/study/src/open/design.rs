@@ -1,15 +1,16 @@
 //! The table of inputs, sorted into inputs, run names and remarks.
 
-use std::path::PathBuf;
+use std::{io, path::PathBuf};
 
 use nalgebra::DMatrix;
 
-use super::{labels::Labels, run_paths};
+use super::run_paths;
 use crate::{
     StudyError,
     error::{InFile, invalid, listed},
-    limits::{self, MAX_INPUTS},
+    limits::{self, BATCH_ROWS, MAX_INPUTS},
     names::is_one_of,
+    source::{batches, unusable_rows},
     table::{Content, Table},
 };
 
@@ -21,9 +22,8 @@ pub struct Design {
     /// The table's columns that are inputs.
     pub columns: Vec<usize>,
     pub names: Vec<String>,
-    /// Runs × inputs, with NaN where a run has no value.
-    pub values: DMatrix<f64>,
-    pub labels: Vec<Labels>,
+    /// The table's columns that may name the runs.
+    pub labels: Vec<usize>,
     pub notices: Vec<String>,
 }
 
@@ -50,12 +50,12 @@ impl Design {
             let is_text = table.content(column) == Content::Text;
             let is_index = if is_text { Some(false) } else { table.is_index(column)? };
             if is_text || is_index == Some(true) || (is_index.is_none() && names_files(column)) {
-                if picks.is_empty() && is_text && is_category(&table, column) {
+                if picks.is_empty() && is_text && is_category(&table, column).in_file(path)? {
                     let problem = "holds categories, but an input must be a number";
                     return Err(invalid!("{} {problem}; number them, or {choose}", title()))
                         .in_file(path);
                 }
-                labels.extend(Labels::of_column(&table, column));
+                labels.push(column);
                 left_out.extend((!table.names_runs(column)).then(title));
             } else if picks.is_empty() && is_index.is_none() {
                 return Err(invalid!("{} may be an input or the runs' numbers; {choose}", title()))
@@ -72,20 +72,40 @@ impl Design {
         if picks.is_empty() && !left_out.is_empty() {
             notices.push(format!("{}: not taken as inputs: {}", path.display(), listed(left_out)));
         }
-        let (names, values) = (table.input_names(&columns), table.read(0..table.rows(), &columns)?);
-        Ok(Self { table, array: None, columns, names, values, labels, notices })
+        let names = table.input_names(&columns);
+        Ok(Self { table, array: None, columns, names, labels, notices })
     }
 
     pub fn runs(&self) -> usize {
-        self.values.nrows()
+        self.table.rows()
+    }
+
+    /// The inputs of some `runs`, with NaN where a run has no value.
+    pub fn read(&self, runs: &[usize]) -> Result<DMatrix<f64>, StudyError> {
+        let (mut values, mut row) = (DMatrix::zeros(runs.len(), self.columns.len()), 0);
+        for stretch in runs.chunk_by(|run, next| run + 1 == *next) {
+            let read = self.table.read(stretch[0]..stretch[0] + stretch.len(), &self.columns)?;
+            values.rows_mut(row, stretch.len()).copy_from(&read);
+            row += stretch.len();
+        }
+        Ok(values)
+    }
+
+    /// The runs that have an input that is not usable.
+    pub fn failed_runs(&self) -> Result<Vec<usize>, StudyError> {
+        let mut failed = Vec::new();
+        for runs in batches(0..self.runs(), BATCH_ROWS) {
+            let values = self.table.read(runs.clone(), &self.columns)?;
+            failed.extend(unusable_rows(&values).map(|row| runs.start + row));
+        }
+        Ok(failed)
     }
 }
 
 /// Whether a column of text takes a few values over and over, as a material would. Leaving such a
 /// column out would mix runs that differ in it.
-fn is_category(table: &Table, column: usize) -> bool {
+fn is_category(table: &Table, column: usize) -> io::Result<bool> {
     const RECORD_KEEPING: &str = "status state result converged note notes remark remarks comment \
         comments description date time timestamp user author host machine batch split";
-    !is_one_of(table.name(column), RECORD_KEEPING)
-        && table.distinct(column).is_some_and(|count| count > 1 && 2 * count <= table.rows())
+    Ok(!is_one_of(table.name(column), RECORD_KEEPING) && table.repeats_a_few_values(column)?)
 }

@@ -2,8 +2,10 @@
 
 use std::{collections::HashMap, io};
 
+use super::design::Design;
 use crate::{
-    error::{invalid, quoted},
+    StudyError,
+    error::{InFile, invalid, quoted},
     table::Table,
 };
 
@@ -24,8 +26,15 @@ impl Labels {
         (labels.places().len() == labels.names.len()).then_some(labels)
     }
 
-    pub fn of_column(table: &Table, column: usize) -> Option<Self> {
-        Self::new(table.spelled(column)?, !matches!(table.name(column), "" | "Unnamed: 0"))
+    /// Those of the `columns` that tell the rows apart.
+    pub fn of_columns(table: &Table, columns: &[usize]) -> Result<Vec<Self>, StudyError> {
+        let of_column = |&column: &usize| {
+            let cells: Vec<String> = table.spelled(column)?.collect::<io::Result<_>>()?;
+            let has_heading = !matches!(table.name(column), "" | "Unnamed: 0");
+            Ok(Self::new(cells.iter().map(String::as_str), has_heading))
+        };
+        let labels: io::Result<Vec<_>> = columns.iter().map(of_column).collect();
+        Ok(labels.in_file(&table.path)?.into_iter().flatten().collect())
     }
 
     fn places(&self) -> HashMap<&str, usize> {
@@ -36,6 +45,19 @@ impl Labels {
         let numbers: Option<Vec<f64>> = self.names.iter().map(|name| name.parse().ok()).collect();
         numbers.is_some_and(|numbers| numbers.is_sorted())
     }
+}
+
+/// Whether the `columns` of `table` and the design's labels are all spelled alike, row for row.
+/// Then the runs pair in order, and their names need not be held.
+pub fn are_alike(design: &Design, table: &Table, columns: &[usize]) -> io::Result<bool> {
+    for (&own, &other) in design.labels.iter().flat_map(|a| columns.iter().map(move |b| (a, b))) {
+        for (own, other) in design.table.spelled(own)?.zip(table.spelled(other)?) {
+            if own? != other? {
+                return Ok(false);
+            }
+        }
+    }
+    Ok(true)
 }
 
 /// For each run of the inputs, its place among the fields; `None` if the runs pair in order.

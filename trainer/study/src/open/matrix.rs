@@ -4,9 +4,9 @@ use std::{io, path::Path, sync::Arc};
 
 use super::{
     RunsIn,
-    assemble::Part,
     design::Design,
     labels::{self, Labels},
+    part::Part,
 };
 use crate::{
     Field, StudyError,
@@ -150,8 +150,8 @@ fn from_table(
             columns.push(column);
         }
     }
-    let row_labels =
-        left_out.iter().filter_map(|&column| Labels::of_column(table, column)).collect();
+    let is_at_an_end = |column: &usize| *column < 2 || column + 2 >= table.width();
+    let row_labels: Vec<usize> = left_out.iter().copied().filter(is_at_an_end).collect();
     if !picks.is_empty() {
         columns =
             picks.iter().map(|name| table.find(name)).collect::<Result<_, _>>().in_file(path)?;
@@ -174,20 +174,17 @@ fn from_table(
         }
         _ => from_array(path, &array, design, runs_in)?,
     };
-    let labels = match axis {
-        RunAxis::First => row_labels,
-        RunAxis::Last => {
-            Vec::from_iter(Labels::new(columns.iter().map(|&at| table.name(at)), false))
-        }
-    };
-    if part.missing.is_empty()
-        && let Some(order) = labels::order(&design.labels, &labels).in_file(path)?
-    {
-        if !order.is_sorted() {
-            part.notices
-                .push(format!("{}: its runs are paired with the inputs by name", path.display()));
-        }
-        part.order = order;
+    if inputs.is_empty() && part.missing.is_empty() {
+        let labels = match axis {
+            RunAxis::First if labels::are_alike(design, table, &row_labels).in_file(path)? => {
+                Vec::new()
+            }
+            RunAxis::First => Labels::of_columns(table, &row_labels)?,
+            RunAxis::Last => {
+                Vec::from_iter(Labels::new(columns.iter().map(|&at| table.name(at)), false))
+            }
+        };
+        pair_by_name(&mut part, design, &labels)?;
     }
     if inputs.is_empty() {
         part.notices.extend(table.notices());
@@ -208,6 +205,18 @@ fn from_table(
         (table.path.clone(), flaw)
     });
     Ok(part)
+}
+
+fn pair_by_name(part: &mut Part, design: &Design, labels: &[Labels]) -> Result<(), StudyError> {
+    if !labels.is_empty() {
+        let own = Labels::of_columns(&design.table, &design.labels)?;
+        part.order = labels::order(&own, labels).in_file(&part.path)?;
+    }
+    if part.order.as_ref().is_some_and(|order| !order.is_sorted()) {
+        let path = part.path.display();
+        part.notices.push(format!("{path}: its runs are paired with the inputs by name"));
+    }
+    Ok(())
 }
 
 /// A row of bare delimiters is an empty row to a spreadsheet and a failed run to pandas. If such
@@ -232,7 +241,7 @@ fn with_failed_runs(
     let field = Field { name: array.name.clone(), shape: vec![array.shape[1]] };
     let values = array.by_runs(path, table.rows(), RunAxis::First)?;
     let mut part = Part::new(path, field, values, Arc::new(|_, _, _| Default::default()));
-    part.order = rows.iter().map(|row| row.unwrap_or(0)).collect();
+    part.order = Some(rows.iter().map(|row| row.unwrap_or(0)).collect());
     for run in (0..rows.len()).filter(|&run| rows[run].is_none()) {
         part.missing.push((run, path.clone(), format!("run {} is empty in every column", run + 1)));
     }

@@ -4,8 +4,10 @@ mod assemble;
 mod design;
 mod labels;
 mod matrix;
+mod part;
 mod run_files;
 mod run_paths;
+mod streamed;
 
 use std::path::{Path, PathBuf};
 
@@ -18,11 +20,11 @@ use crate::{
     location::Location,
     same_file,
     table::Table,
-    text::Spelling,
 };
-use assemble::Part;
 use design::Design;
+use part::Part;
 use run_paths::RunPaths;
+pub use streamed::StreamedStudy;
 
 /// How the runs lie in a matrix of fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,12 +96,21 @@ impl StudyFiles {
     ///
     /// Large fields stay on disk, and their values are checked as they are read.
     pub fn open(&self, notices: &mut Vec<String>) -> Result<Study, StudyError> {
+        self.assemble(notices)?.whole()
+    }
+
+    /// [`Self::open`] for any number of runs: the inputs stay on disk too.
+    pub fn stream(&self, notices: &mut Vec<String>) -> Result<StreamedStudy, StudyError> {
+        self.assemble(notices)?.checked()
+    }
+
+    fn assemble(&self, notices: &mut Vec<String>) -> Result<StreamedStudy, StudyError> {
         let mut location = Location::parse(&self.inputs);
         let folder = twin_builder::Folder::open(&location.path).in_file(&location.path)?;
         if let Some(folder) = &folder {
             location.path = folder.table();
         }
-        let contents = formats::read(&mut location, Spelling::All)?;
+        let contents = formats::read(&mut location)?;
         let mut picks = self.picks.clone();
         if self.fields.is_empty() && matches!(contents, Contents::Arrays(_)) {
             picks.append(&mut location.picks);
@@ -169,7 +180,7 @@ impl StudyFiles {
             } else if same_file(&location.path, &inputs.path) && !may_pick_sheet {
                 Source::Shared(location.picks)
             } else {
-                Source::Matrix(formats::read(&mut location, Spelling::Ends)?, location)
+                Source::Matrix(formats::read(&mut location)?, location)
             };
             Ok((name, source))
         };

@@ -4,7 +4,7 @@ use std::{collections::HashMap, io, path::Path, sync::Arc};
 
 use rayon::prelude::*;
 
-use super::{assemble::Part, run_paths::RunPaths};
+use super::{part::Part, run_paths::RunPaths};
 use crate::{
     Field, StudyError,
     array::{self, Array},
@@ -15,7 +15,6 @@ use crate::{
     source::batches,
     storage::{ByRun, Numbers, Scalar, Spool},
     table::{self, Content, Table},
-    text::Spelling,
 };
 
 /// From this many points, reopening a file for each rectangle costs little beside reading it.
@@ -97,7 +96,7 @@ pub fn parts(
         };
         let part = Part::new(&origin, field, values, Arc::new(describe));
         Ok(Part {
-            order: order.clone(),
+            order: Some(order.clone()),
             missing: missing.clone(),
             notices: std::mem::take(&mut notices),
             ..part
@@ -139,7 +138,7 @@ fn common_field(fields: &[(&Path, &Field)]) -> Result<Field, StudyError> {
 fn read_run(path: &Path, picks: &[String]) -> Result<Vec<(Field, Numbers)>, StudyError> {
     let mut location = Location { path: path.into(), picks: Vec::new() };
     let remedy = "choose the fields with --pick NAME,NAME";
-    let arrays: Vec<Array> = match (formats::read(&mut location, Spelling::None)?, picks) {
+    let arrays: Vec<Array> = match (formats::read(&mut location)?, picks) {
         (Contents::Table(table), []) => vec![whole_table(&table, remedy)?],
         (Contents::Table(table), _) => {
             picks.iter().map(|name| column(&table, name)).collect::<Result<_, _>>()?

@@ -62,14 +62,15 @@ impl RunPaths {
                 Ok(column) => Some(column),
             };
             let spelled = |column| {
-                table.spelled(column).ok_or_else(|| invalid!("{{{name}}} needs a table in text"))
+                let cells = table.spelled(column).and_then(Iterator::collect);
+                cells.map_err(|error| invalid!("{}: {error}", table.path.display()))
             };
             cells.insert(placeholder, column.map(spelled).transpose()?);
         }
         let path = |base: &Path, row: usize, number: usize| {
             let number = number.to_string();
-            let fill = |path: String, (placeholder, cells): (&&str, &Option<Vec<&str>>)| {
-                let cell = cells.as_ref().map_or(number.as_str(), |cells| cells[row]);
+            let fill = |path: String, (placeholder, cells): (&&str, &Option<Vec<String>>)| {
+                let cell = cells.as_ref().map_or(number.as_str(), |cells| &cells[row]);
                 let width = split(placeholder).1;
                 path.replace(&format!("{{{placeholder}}}"), &format!("{cell:0>width$}"))
             };
@@ -115,7 +116,8 @@ impl RunPaths {
         let mut found = Vec::new();
         let mut example = None;
         for column in table.filled_columns().filter(|&at| table.content(at) == Content::Text) {
-            let names = table.spelled(column).unwrap_or_default();
+            let names: Vec<String> =
+                table.spelled(column).and_then(Iterator::collect).in_file(&table.path)?;
             let names: Vec<PathBuf> =
                 names.iter().map(|name| name.replace('\\', "/").into()).collect();
             // A table often keeps the folders of the machine that ran the solver.
@@ -178,9 +180,10 @@ fn run_column(design: &Design) -> io::Result<Option<usize>> {
     let columns: Vec<usize> = table.filled_columns().filter(names_runs).collect();
     // An index with no heading that only counts the rows says no more than their order does.
     let only_counts = |column: usize| {
-        let cells = table.spelled(column).unwrap_or_default();
+        let is_its_row =
+            |(row, cell): (usize, io::Result<String>)| cell.ok() == Some(row.to_string());
         table.name(column).is_empty()
-            && cells.iter().enumerate().all(|(row, cell)| *cell == row.to_string())
+            && table.spelled(column).is_ok_and(|cells| cells.enumerate().all(is_its_row))
     };
     match columns.into_iter().filter(|&column| !only_counts(column)).collect::<Vec<_>>()[..] {
         [] => Ok(None),

@@ -1,8 +1,6 @@
 //! The rows of a text table: numbers go to a spool, and notes on them stay for messages.
 
-use std::io;
-
-use csv::StringRecord;
+use std::{io, sync::Arc};
 
 use super::{
     NO_NUMBERS,
@@ -10,26 +8,15 @@ use super::{
     layout::Layout,
     lines::Line,
     number::{Cell, Mark, is_quantity},
+    rows::{Kind, Rows},
 };
 use crate::{
     error::{invalid, quoted, require},
-    limits::MAX_REFERENCE_RUNS,
-    names::is_one_of,
-    storage::{Numbers, Scalar, Spool},
+    storage::{Bytes, Numbers, Scalar, Spool},
 };
 
 /// The most notes of one kind, so that they do not grow with a table of any length.
 const MAX_NOTES: usize = 1 << 16;
-
-/// Which cells to keep as they are spelled.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Spelling {
-    None,
-    /// The outer columns, where a matrix has its runs' names.
-    Ends,
-    /// Every column of a design table.
-    All,
-}
 
 /// A tally of one column's cells.
 #[derive(Clone, Default)]
@@ -48,7 +35,7 @@ pub struct Tally {
 
 /// A table as it was read.
 pub struct Parsed {
-    pub names: Option<Vec<String>>,
+    pub layout: Arc<Layout>,
     pub rows: usize,
     /// Rows × columns, with NaN for each cell that is not a number.
     pub numbers: Numbers,
@@ -57,16 +44,22 @@ pub struct Parsed {
     pub first_row_counts: bool,
     /// For each row of bare delimiters, the number of rows above it.
     pub bare_rows: Vec<usize>,
-    /// The last lines above the rows.
-    pub preamble: String,
     pub notices: Vec<String>,
     /// Row and line wherever lines were skipped.
     jumps: Vec<(usize, usize)>,
-    spelled_columns: Vec<usize>,
-    spelled: StringRecord,
+    bytes: Bytes,
 }
 
 impl Parsed {
+    pub(super) fn read(bytes: &Bytes, layout: Layout) -> io::Result<Self> {
+        let layout = Arc::new(layout);
+        let (mut rows, mut body) = (Rows::new(bytes, &layout)?, Body::new(bytes, layout.clone()));
+        while let Some((kind, line)) = rows.next()? {
+            body.push(kind, line)?;
+        }
+        body.finish()
+    }
+
     /// The line that holds `row`.
     pub fn line(&self, row: usize) -> Option<usize> {
         let jumps = self.jumps.partition_point(|&(start, _)| start <= row);
@@ -74,95 +67,71 @@ impl Parsed {
         Some(line + row - start)
     }
 
-    /// A cell as it was spelled, if that was kept.
-    pub fn spelled(&self, row: usize, column: usize) -> Option<&str> {
-        let kept = self.spelled_columns.binary_search(&column).ok()?;
-        self.spelled.get(row * self.spelled_columns.len() + kept)
+    /// The cells of a column as they are spelled. They are read again, so that none is held.
+    pub fn spelled(&self, column: usize) -> io::Result<impl Iterator<Item = io::Result<String>>> {
+        let mut rows = Rows::new(&self.bytes, &self.layout)?;
+        Ok((0..self.rows).map(move |_| {
+            rows.next_cell(column)?.ok_or_else(|| invalid!("it changed while it was read"))
+        }))
     }
 }
 
-pub struct Body<'a> {
-    layout: &'a Layout,
+/// A table in the making.
+struct Body {
     table: Parsed,
     spool: Spool,
     row: Vec<f64>,
     /// The line and text of the first number with each [`Mark`].
     marks: [Option<(usize, String)>; 6],
     last_line: usize,
-    in_data: bool,
 }
 
-impl<'a> Body<'a> {
-    pub fn new(layout: &'a Layout, spelling: Spelling) -> Self {
-        let (leading, trailing) = match spelling {
-            Spelling::None => (0, 0),
-            Spelling::Ends => (2, 2),
-            Spelling::All => (256, 2),
-        };
-        let is_kept = |&column: &usize| column < leading || column + trailing >= layout.width;
+impl Body {
+    fn new(bytes: &Bytes, layout: Arc<Layout>) -> Self {
         let table = Parsed {
-            names: layout.names.clone(),
             rows: 0,
             numbers: Numbers::from(&[][..]),
             tallies: vec![Tally::default(); layout.width],
             first_row_counts: false,
             bare_rows: Vec::new(),
-            preamble: layout.preamble.clone(),
             notices: layout.notices.clone(),
             jumps: Vec::new(),
-            spelled_columns: (0..layout.width).filter(is_kept).collect(),
-            spelled: StringRecord::new(),
+            bytes: bytes.clone(),
+            layout,
         };
-        let (spool, row, marks) = (Spool::new(), Vec::new(), Default::default());
-        Self { layout, table, spool, row, marks, last_line: 0, in_data: true }
+        Self {
+            table,
+            spool: Spool::new(),
+            row: Vec::new(),
+            marks: Default::default(),
+            last_line: 0,
+        }
     }
 
-    pub fn push(&mut self, line: &Line) -> io::Result<()> {
-        if let Some(section) = line.section() {
-            self.in_data = section == "Data";
-            return Ok(());
-        }
-        let is_header = self.layout.header.as_ref() == Some(&line.text);
-        if !self.in_data || is_header || line.comment().is_some() {
-            return Ok(());
-        }
-        match self.layout.delimiter.split(&line.text).find(|cell| !cell.is_empty()) {
-            None if self.table.bare_rows.len() < MAX_NOTES => {
-                self.table.bare_rows.push(self.table.rows);
+    fn push(&mut self, kind: Kind, line: &Line) -> io::Result<()> {
+        let table = &mut self.table;
+        match kind {
+            Kind::Values => self.push_row(line)?,
+            Kind::Bare if table.bare_rows.len() < MAX_NOTES => table.bare_rows.push(table.rows),
+            Kind::Bare => {}
+            Kind::Total => {
+                let label = table.layout.delimiter.split(&line.text).find(|cell| !cell.is_empty());
+                let label = quoted(label.unwrap_or_default());
+                table.notices.push(format!("line {} ({label}) is not a run", line.number));
             }
-            None => {}
-            Some(label) if self.is_summary(label) => {
-                let notice = format!("line {} ({}) is not a run", line.number, quoted(label));
-                self.table.notices.push(notice);
-            }
-            Some(_) => self.push_row(line)?,
         }
         Ok(())
     }
 
-    fn is_summary(&self, label: &str) -> bool {
-        self.table.rows > 0
-            && self.table.notices.len() < 8
-            && label.starts_with(['T', 't', 'S', 's'])
-            && is_one_of(label, "total totals sum")
-    }
-
     fn push_row(&mut self, line: &Line) -> io::Result<()> {
-        let Layout { delimiter, width, least_width, .. } = *self.layout;
+        let Layout { delimiter, width, least_width, .. } = *self.table.layout;
         let mut cells = delimiter.split(&line.text);
         let mut count = 0;
-        let mut spelled = 0;
         self.row.clear();
         for column in 0..width {
             let text = cells.next().inspect(|_| count += 1).unwrap_or_default();
             let value = self.tally(line, column, text);
             self.row.push(value);
-            if self.table.spelled_columns.get(spelled) == Some(&column) {
-                spelled += 1;
-                if self.table.rows <= MAX_REFERENCE_RUNS {
-                    self.table.spelled.push_field(text);
-                }
-            }
         }
         count +=
             cells.enumerate().filter(|(_, cell)| !cell.is_empty()).last().map_or(0, |c| c.0 + 1);
@@ -214,7 +183,7 @@ impl<'a> Body<'a> {
         let first = |mark: Mark| self.marks[mark as usize].as_ref();
         let has_commas = first(Mark::Comma).is_some();
         let commas_are_decimal = first(Mark::Point).or(first(Mark::PointOrThousands)).is_none()
-            && (has_commas || self.layout.delimiter == Delimiter::SEMICOLON);
+            && (has_commas || self.table.layout.delimiter == Delimiter::SEMICOLON);
         let doubtful = first(Mark::PointOrThousands)
             .filter(|_| has_commas)
             .or(first(Mark::CommaOrThousands).filter(|_| !commas_are_decimal));
@@ -227,7 +196,7 @@ impl<'a> Body<'a> {
         ))
     }
 
-    pub fn finish(self) -> io::Result<Parsed> {
+    fn finish(self) -> io::Result<Parsed> {
         require!(self.table.rows > 0, "{NO_NUMBERS}");
         self.check_marks()?;
         Ok(Parsed { numbers: self.spool.into_numbers(Scalar::F64)?, ..self.table })

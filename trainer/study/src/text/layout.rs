@@ -1,6 +1,6 @@
 //! Finds a table in its first lines: the delimiter, where the rows start, and the header.
 
-use std::io;
+use std::{io, sync::Arc};
 
 use super::{
     NO_NUMBERS,
@@ -22,7 +22,7 @@ pub struct Layout {
     /// The index in the sample of the first row of data.
     pub first_row: usize,
     /// A name for each column, which is empty where the header has none.
-    pub names: Option<Vec<String>>,
+    pub names: Option<Arc<[String]>>,
     /// The text of the header, which joined files repeat.
     pub header: Option<String>,
     /// The last lines above the rows.
@@ -111,7 +111,7 @@ impl Layout {
     fn set_header(&mut self, line: &Line, mut names: Vec<String>) {
         self.width = self.width.max(names.len());
         names.resize(self.width, String::new());
-        self.names = Some(names);
+        self.names = Some(names.into());
         self.header = Some(line.text.clone());
     }
 

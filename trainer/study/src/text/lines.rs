@@ -1,11 +1,14 @@
 //! Numbered lines of text, whatever ends them.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader};
 
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
 use super::number::is_spreadsheet_error;
-use crate::error::{invalid, require};
+use crate::{
+    error::{invalid, require},
+    storage::{Bytes, Reader},
+};
 
 /// A line that is not blank. It spans several if a quoted cell does.
 #[derive(Clone, Default)]
@@ -30,18 +33,18 @@ impl Line {
     }
 }
 
-pub struct Lines<R> {
-    reader: BufReader<DecodeReaderBytes<R, Vec<u8>>>,
+pub struct Lines {
+    reader: BufReader<DecodeReaderBytes<BufReader<Reader>, Vec<u8>>>,
     count: usize,
     after_return: bool,
 }
 
-impl<R: Read> Lines<R> {
-    pub fn new(reader: R) -> Self {
+impl Lines {
+    pub fn new(bytes: &Bytes) -> Self {
         let decoded = DecodeReaderBytesBuilder::new()
             .encoding(Some(encoding_rs::UTF_8))
             .bom_override(true)
-            .build(reader);
+            .build(bytes.reader());
         Self { reader: BufReader::new(decoded), count: 0, after_return: false }
     }
 

@@ -9,13 +9,14 @@ mod header;
 mod layout;
 mod lines;
 mod number;
+mod rows;
 
-use std::io::{self, Read};
+use std::io;
 
-pub use body::{Parsed, Spelling};
+pub use body::Parsed;
 pub use cells::Delimiter;
 
-use body::Body;
+use crate::storage::Bytes;
 use layout::Layout;
 use lines::Lines;
 
@@ -23,21 +24,6 @@ use lines::Lines;
 pub const NO_NUMBERS: &str = "it holds no rows of numbers";
 
 /// Reads a table. With no `delimiter`, the text shows which it uses.
-pub fn parse(
-    reader: impl Read,
-    delimiter: Option<Delimiter>,
-    spelling: Spelling,
-) -> io::Result<Parsed> {
-    let mut lines = Lines::new(reader);
-    let sample = lines.sample()?;
-    let layout = Layout::of(&sample, delimiter)?;
-    let mut body = Body::new(&layout, spelling);
-    for line in &sample[layout.first_row..] {
-        body.push(line)?;
-    }
-    let mut line = lines::Line::default();
-    while lines.read(&mut line)? {
-        body.push(&line)?;
-    }
-    body.finish()
+pub fn parse(bytes: &Bytes, delimiter: Option<Delimiter>) -> io::Result<Parsed> {
+    Parsed::read(bytes, Layout::of(&Lines::new(bytes).sample()?, delimiter)?)
 }

@@ -2,6 +2,7 @@
 
 use std::{io::Write, ops::Range};
 
+use nirom_study::RunSource;
 use rand::{Rng, SeedableRng, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
 
@@ -68,7 +69,7 @@ fn a_matrix_is_read_in_any_order() {
 }
 
 #[test]
-fn a_stored_archive_member_is_read_in_place() {
+fn a_stored_archive_member_is_checked_and_read_in_place() {
     let folder = Folder::new();
     let doubles: Vec<f64> = (0..RUNS * POINTS).map(|at| value(0, at).into()).collect();
     let mut zip = zip::ZipWriter::new(fs::File::create(folder.path("y.npz")).unwrap());
@@ -77,7 +78,40 @@ fn a_stored_archive_member_is_read_in_place() {
     zip.start_file("y.npy", plain).unwrap();
     zip.write_all(&npy("<f8", false, &[RUNS, POINTS], bytemuck::cast_slice(&doubles))).unwrap();
     zip.finish().unwrap();
-    assert_reads_rectangles(&StudyFiles::pair(design(&folder), folder.path("y.npz")));
+    let files = StudyFiles::pair(design(&folder), folder.path("y.npz"));
+    assert_reads_rectangles(&files);
+
+    let mut bytes = fs::read(folder.path("y.npz")).unwrap();
+    bytes[8 * RUNS * POINTS] ^= 1;
+    folder.save("y.npz", bytes);
+    assert_refused(&files, &["y.npz", "array y is damaged", "checksum"]);
+}
+
+#[test]
+fn a_tall_study_is_streamed_without_its_failed_runs() {
+    const ROWS: usize = 50_000;
+    let folder = Folder::new();
+    let inputs = DMatrix::from_fn(ROWS, 2, |run, input| (run + input) as f64 + 0.5);
+    let fields = DMatrix::from_fn(ROWS, 3, |run, point| value(point, run).into());
+    let save = |name, mut matrix: DMatrix<f64>, failed: &[usize]| {
+        failed.iter().for_each(|&run| matrix[(run, 1)] = f64::NAN);
+        let bytes = bytemuck::cast_slice(matrix.as_slice());
+        folder.save(name, npy("<f8", true, &[ROWS, matrix.ncols()], bytes))
+    };
+    let files = StudyFiles {
+        purpose: Purpose::Reference,
+        ..StudyFiles::pair(
+            save("x.npy", inputs.clone(), &[9000]),
+            save("y.npy", fields.clone(), &[0, 1, 9001, ROWS - 1]),
+        )
+    };
+    assert_refused(&files, &["x.npy", "run 9001, column 2"]);
+    let streamed = StudyFiles { drop_failed: true, ..files }.stream(&mut Vec::new()).unwrap();
+    assert_eq!(streamed.runs(), ROWS - 5);
+    let study = streamed.take(&[8997, 8998, 0, ROWS - 6]).unwrap();
+    let rows = [8999, 9002, 2, ROWS - 2];
+    assert_eq!(*study.inputs(), inputs.select_rows(&rows));
+    assert_eq!(values(&study), fields.select_rows(&rows));
 }
 
 #[test]

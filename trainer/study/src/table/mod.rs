@@ -1,7 +1,8 @@
-//! Rows and columns from any format, and what each column is for.
+//! Rows and columns from any format.
+
+mod roles;
 
 use std::{
-    collections::HashSet,
     io,
     ops::Range,
     path::{Path, PathBuf},
@@ -10,36 +11,17 @@ use std::{
 
 use nalgebra::DMatrix;
 
+pub use self::roles::{Content, is_run_heading};
 use crate::{
     FieldSource, StudyError,
     array::{Array, RunAxis},
     error::{InFile, invalid, listed, quoted},
     limits::BATCH_VALUES,
-    names::{self, is_one_of},
+    names,
     source::batches,
     storage::{ByRun, Scalar, Spool},
     text::Parsed,
 };
-
-/// Whether a column with this heading always names or numbers the runs.
-pub fn is_run_heading(name: &str) -> bool {
-    const HEADINGS: &str = " unnamed0 run runs runid runno runnr runnumber runname runindex case \
-        caseid caseno casenumber casename name label designpoint sim simid simulation job jobid \
-        trial experiment snapshot sampleid file filename";
-    is_one_of(name, HEADINGS)
-}
-
-/// Headings that number the runs in one study and are an input in another (an inner diameter).
-const DOUBTFUL_HEADINGS: &str = "id index idx no nr num number sample row dp";
-
-/// What a column holds, typing errors aside.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Content {
-    /// No cells and no name, as after a trailing delimiter.
-    Nothing,
-    Numbers,
-    Text,
-}
 
 /// A matrix whose columns may have names and whose cells may be text, read as NaN.
 #[derive(Clone)]
@@ -55,7 +37,7 @@ pub struct Table {
 impl Table {
     pub fn from_text(path: &Path, mut text: Parsed) -> Self {
         let values = ByRun::packed(path, text.numbers.clone(), text.rows, text.tallies.len());
-        let names = text.names.take().map(Arc::from);
+        let names = text.layout.names.clone();
         text.first_row_counts &= names.is_none();
         // pandas spells each column all as whole numbers or all as fractions, even 1.0.
         let columns = || text.tallies.iter().filter(|tally| tally.numbers > 1);
@@ -109,7 +91,7 @@ impl Table {
 
     /// The last lines above the rows.
     pub fn preamble(&self) -> &str {
-        self.text.as_ref().map_or("", |text| &text.preamble)
+        self.text.as_ref().map_or("", |text| &text.layout.preamble)
     }
 
     pub fn rows(&self) -> usize {
@@ -127,11 +109,6 @@ impl Table {
     /// A column's name, which is empty if it has none.
     pub fn name(&self, column: usize) -> &str {
         self.names().map_or("", |names| &names[column])
-    }
-
-    /// Whether a column's heading says that it names or numbers the runs.
-    pub fn names_runs(&self, column: usize) -> bool {
-        !self.name(column).is_empty() && is_run_heading(self.name(column))
     }
 
     /// The names of `columns` as inputs: numbered, unless the header has more than numbers.
@@ -165,76 +142,10 @@ impl Table {
         }
     }
 
-    pub fn content(&self, column: usize) -> Content {
-        let Some(text) = &self.text else { return Content::Numbers };
-        let tally = &text.tallies[column];
-        let values = tally.numbers.saturating_sub(self.skipped) + tally.failures;
-        let name = self.name(column);
-
-        let is_remark =
-            || is_one_of(name, "note notes remark remarks comment comments status error");
-        if tally.numbers + tally.failures + tally.texts == 0 && name.is_empty() {
-            Content::Nothing
-        } else if (self.names_runs(column) && tally.texts > 0)
-            || tally.texts - tally.quantities > values + tally.quantities
-            || (tally.numbers == 0 && (is_remark() || self.names_runs(column)))
-        {
-            Content::Text
-        } else {
-            Content::Numbers
-        }
-    }
-
-    /// The columns that are not [`Content::Nothing`].
-    pub fn filled_columns(&self) -> impl Iterator<Item = usize> {
-        (0..self.width()).filter(|&column| self.content(column) != Content::Nothing)
-    }
-
-    /// Whether a column of numbers only numbers the rows; `None` if it may be an input too.
-    pub fn is_index(&self, column: usize) -> Result<Option<bool>, StudyError> {
-        let Some(text) = &self.text else { return Ok(Some(false)) };
-        let name = self.name(column);
-        let is_first = || self.filled_columns().next() == Some(column);
-        let is_certain =
-            self.names.is_some() && is_run_heading(name) && (!name.is_empty() || is_first());
-        let is_possible =
-            is_one_of(name, DOUBTFUL_HEADINGS) || (self.names.is_none() && is_first());
-        if !is_certain && !is_possible {
-            return Ok(Some(false));
-        }
-        let mut values: Vec<f64> = self.read(0..self.rows(), &[column])?.data.into();
-        if values.iter().any(|value| value.fract() != 0.0) {
-            return Ok(Some(false));
-        }
-        if self.names.is_none() {
-            // With no heading, only 0, 1, 2, … beside columns of fractions is beyond doubt.
-            let is_whole = |at: usize| text.tallies[at].whole_numbers == text.tallies[at].numbers;
-            let counts = values.len() >= 4
-                && [0.0, 1.0].contains(&values[0])
-                && values.windows(2).all(|pair| pair[1] == pair[0] + 1.0);
-            return Ok(Some(counts && is_whole(column) && !(0..self.width()).all(is_whole)));
-        }
-        values.sort_by(f64::total_cmp);
-        let steps = |step: f64| values.windows(2).filter(|pair| pair[1] - pair[0] == step).count();
-        Ok(match (is_certain, steps(0.0)) {
-            (true, 0) => Some(true),
-            // pandas repeats its index in joined tables, but a repeated "case" may be a load case.
-            (true, _) => is_one_of(name, " unnamed0").then_some(true),
-            (false, 0) => (2 * steps(1.0) + 1 >= values.len()).then_some(true),
-            (false, _) => Some(false),
-        })
-    }
-
-    /// The cells of a column as they are spelled, if they were kept.
-    pub fn spelled(&self, column: usize) -> Option<Vec<&str>> {
-        let text = self.text.as_ref()?;
-        (self.skipped..text.rows).map(|row| text.spelled(row, column)).collect()
-    }
-
-    /// The number of different cells in a column, if none is blank.
-    pub fn distinct(&self, column: usize) -> Option<usize> {
-        let cells: HashSet<&str> = self.spelled(column)?.into_iter().collect();
-        (!cells.contains("")).then_some(cells.len())
+    /// The cells of a column as they are spelled. An array has none.
+    pub fn spelled(&self, column: usize) -> io::Result<impl Iterator<Item = io::Result<String>>> {
+        let text = self.text.as_ref().ok_or_else(|| invalid!("it is not a table in text"))?;
+        Ok(text.spelled(column)?.skip(self.skipped))
     }
 
     /// For each row of bare delimiters below the header, the number of rows above it.
@@ -246,7 +157,7 @@ impl Table {
     /// Some `rows` of the given `columns`.
     pub fn read(&self, rows: Range<usize>, columns: &[usize]) -> Result<DMatrix<f64>, StudyError> {
         let mut values = DMatrix::zeros(rows.len(), columns.len());
-        for batch in batches(rows.clone(), BATCH_VALUES / 8 / self.width()) {
+        for batch in batches(rows.clone(), BATCH_VALUES / 16 / self.width()) {
             let stored = batch.start + self.skipped..batch.end + self.skipped;
             let read = self.values.read(stored, 0..self.width())?.select_columns(columns);
             values.rows_mut(batch.start - rows.start, batch.len()).copy_from(&read);
@@ -264,7 +175,7 @@ impl Table {
             return Ok(Array::of(name, shape, numbers));
         }
         let mut spool = Spool::new();
-        for rows in batches(0..self.rows(), BATCH_VALUES / self.width()) {
+        for rows in batches(0..self.rows(), BATCH_VALUES / 16 / self.width()) {
             let values = self.read(rows, columns)?.transpose();
             spool.push(values.as_slice(), Scalar::F64).in_file(&self.path)?;
         }
