@@ -51,7 +51,9 @@ impl InputTable {
         let by_name = table
             .names()
             .is_some_and(|names| input_names.iter().all(|name| names::find(names, name).is_some()));
-        if location.picks.is_empty() && !by_name && columns.len() > input_names.len() {
+        if location.picks.is_empty() && by_name {
+            columns.retain(|&column| !table.name(column).is_empty());
+        } else if location.picks.is_empty() && columns.len() > input_names.len() {
             columns.retain(|&column| table.content(column) == Content::Numbers);
             if columns.len() > input_names.len() && table.is_index(columns[0])? == Some(true) {
                 columns.remove(0);

@@ -66,6 +66,13 @@ fn every_spelling_gives_the_clean_study() {
 }
 
 #[test]
+fn an_index_is_not_taken_for_a_numbered_input() {
+    let folder = Folder::new();
+    let table = folder.save("x.csv", ",x0,x1\n0,1.5,10\n1,2.5,30\n2,3.25,20\n");
+    assert_eq!(rows(&table, ["x0", "x1"]), Ok(inputs()));
+}
+
+#[test]
 fn utf_16_is_read() {
     let units = "\u{feff}speed\tload\r\n1.5\t10\r\n2.5\t30\r\n3.25\t20\r\n".encode_utf16();
     let bytes: Vec<u8> = units.flat_map(u16::to_le_bytes).collect();
