@@ -2,8 +2,10 @@
 
 use std::{collections::HashSet, io, io::Write, ops::Range, sync::Arc};
 
+use bytemuck::{Pod, Zeroable};
 use hdf5_reader::{
-    ByteOrder, Dataset, Datatype, H5Type, Hdf5File, RangeRequestStorage, SliceInfo, SliceInfoElem,
+    ByteOrder, Dataset, Datatype, H5Type, Hdf5File, OpenOptions, RangeRequestStorage, SliceInfo,
+    SliceInfoElem,
     error::Error,
     messages::{HdfMessage, layout::DataLayout},
 };
@@ -33,7 +35,10 @@ pub fn read(bytes: &Bytes, is_matlab: bool) -> io::Result<ArrayFile> {
         let storage = RangeRequestStorage::new(bytes.len(), move |start, len| {
             Ok(source.slice(start, len as u64)?.head(u64::MAX)?)
         });
-        let hdf5 = Hdf5File::from_storage(Arc::new(storage)).map_err(damaged)?;
+        // Each chunk is read once, so a cache would only hold memory.
+        let options = OpenOptions { chunk_cache_bytes: 0, ..OpenOptions::default() };
+        let hdf5 =
+            Hdf5File::from_storage_with_options(Arc::new(storage), options).map_err(damaged)?;
         let data = bytes.after(hdf5.superblock().base_address)?;
         let mut file = ArrayFile::default();
         let mut groups = vec![(String::new(), hdf5.root_group().map_err(damaged)?)];
@@ -130,7 +135,7 @@ fn unpack<const SIZE: usize>(dataset: &Dataset, shape: &[usize]) -> io::Result<B
         |axis: usize| chunk.get(axis).map_or(1, |&len| len as usize).clamp(1, shape[axis]);
     let mut tile: Vec<usize> = (0..shape.len()).map(chunk_len).collect();
     for axis in (0..shape.len()).rev() {
-        let room = (4 * BATCH_VALUES / array::count(&tile)).max(1);
+        let room = (BATCH_VALUES / 2 / array::count(&tile)).max(1);
         tile[axis] = shape[axis].min(tile[axis].saturating_mul(room));
     }
     let tiles: Vec<usize> =
@@ -149,16 +154,17 @@ fn unpack<const SIZE: usize>(dataset: &Dataset, shape: &[usize]) -> io::Result<B
         let selection = SliceInfo { selections: ranges.iter().map(slice).collect() };
         let values = dataset.read_slice::<Raw<SIZE>>(&selection).map_err(damaged)?;
         let values = values.as_standard_layout();
-        let values: Vec<[u8; SIZE]> =
-            values.as_slice().unwrap_or_default().iter().map(|raw| raw.0).collect();
+        let bytes: &[u8] = bytemuck::cast_slice(values.as_slice().unwrap_or_default());
         let lens: Vec<usize> = ranges.iter().map(Range::len).collect();
-        let row_len = lens.last().copied().unwrap_or(1);
-        for (row, values) in values.chunks(row_len).enumerate() {
+        // Values lie together from the last axis that the tile cuts.
+        let cut = lens.iter().zip(shape).rposition(|(len, whole)| len < whole).unwrap_or(0);
+        let row_len = array::count(&lens[cut..]);
+        for (row, bytes) in bytes.chunks(row_len * SIZE).enumerate() {
             let within = position(row * row_len, &lens);
             let at = (0..shape.len())
                 .fold(0, |at, axis| at * shape[axis] + ranges[axis].start + within[axis]);
             spool.move_to((at * SIZE) as u64)?;
-            spool.write_all(values.as_flattened())?;
+            spool.write_all(bytes)?;
         }
     }
     spool.finish()
@@ -174,7 +180,8 @@ fn position(mut index: usize, shape: &[usize]) -> Vec<usize> {
 }
 
 /// A number as it is stored, which [`Scalar`] decodes later.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
 struct Raw<const SIZE: usize>([u8; SIZE]);
 
 impl<const SIZE: usize> H5Type for Raw<SIZE> {

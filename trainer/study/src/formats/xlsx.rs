@@ -1,7 +1,7 @@
 //! Excel workbooks. A sheet is read as the text that Excel would save, so that titles, headers
 //! and run names follow the same rules as in a CSV file.
 
-use std::io::{self, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Write};
 
 use calamine::{DataRef, Reader as _, Xlsx, XlsxError};
 
@@ -55,31 +55,32 @@ fn damaged(error: XlsxError) -> io::Error {
 
 /// The sheet with tabs between its cells, and each row on the line of its number.
 fn as_text(workbook: &mut Workbook, sheet: &str) -> io::Result<Bytes> {
-    let mut width = 0;
-    each_cell(workbook, sheet, |_, column, _| {
-        width = width.max(column);
-        Ok(())
-    })?;
-    let mut text = Spool::new();
-    let mut last = None;
-    let repeat = |text: &mut Spool, byte, count: u32| text.write_all(&vec![byte; count as usize]);
+    let (mut ragged, mut last, mut width) = (Spool::new(), None, 0);
     each_cell(workbook, sheet, |row, column, cell| {
         require!(
             last < Some((row, column)),
             "it is a damaged .xlsx file: its cells are out of order"
         );
-        let (last_row, mut last_column) = last.unwrap_or((0, 0));
-        if row > last_row {
-            repeat(&mut text, b'\t', if last.is_some() { width - last_column } else { 0 })?;
-            repeat(&mut text, b'\n', row - last_row)?;
-            last_column = 0;
-        }
-        repeat(&mut text, b'\t', column - last_column)?;
-        last = Some((row, column));
-        text.write_all(cell.as_bytes())
+        let (last_row, last_column) = last.replace((row, column)).unwrap_or((0, 0));
+        repeat(&mut ragged, b'\n', row - last_row)?;
+        repeat(&mut ragged, b'\t', if row > last_row { column } else { column - last_column })?;
+        width = width.max(column);
+        ragged.write_all(cell.as_bytes())
     })?;
-    repeat(&mut text, b'\t', last.map_or(0, |(_, column)| width - column))?;
+    let mut text = Spool::new();
+    for line in ragged.finish()?.reader().split(b'\n') {
+        let line = line?;
+        text.write_all(&line)?;
+        if !line.is_empty() {
+            repeat(&mut text, b'\t', width - memchr::memchr_iter(b'\t', &line).count() as u32)?;
+        }
+        text.write_all(b"\n")?;
+    }
     text.finish()
+}
+
+fn repeat(text: &mut Spool, byte: u8, count: u32) -> io::Result<()> {
+    (0..count).try_for_each(|_| text.write_all(&[byte]))
 }
 
 /// Visits the row, column and text of each cell that is not empty.

@@ -226,8 +226,11 @@ fn rows_with_failed_runs(table: &Table, runs: usize) -> Option<Vec<Option<usize>
     let inside = bare.iter().filter(|&&above| above < table.rows()).count();
     let failed = runs.checked_sub(table.rows()).filter(|&count| count > 0 && table.rows() > 0)?;
     (inside..=bare.len()).contains(&failed).then(|| {
-        let mut rows: Vec<Option<usize>> = (0..table.rows()).map(Some).collect();
-        bare[..failed].iter().rev().for_each(|&above| rows.insert(above, None));
+        let mut rows = Vec::with_capacity(runs);
+        for (earlier, &above) in bare[..failed].iter().enumerate() {
+            rows.extend((rows.len() - earlier..above).map(Some).chain([None]));
+        }
+        rows.extend((rows.len() - failed..table.rows()).map(Some));
         rows
     })
 }

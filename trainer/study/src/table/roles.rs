@@ -46,7 +46,7 @@ impl Table {
             || is_one_of(name, "note notes remark remarks comment comments status error");
         if tally.numbers + tally.failures + tally.texts == 0 && name.is_empty() {
             Content::Nothing
-        } else if (self.names_runs(column) && tally.texts > 0)
+        } else if (tally.texts > 0 && self.names_runs(column))
             || tally.texts - tally.quantities > values + tally.quantities
             || (tally.numbers == 0 && (is_remark() || self.names_runs(column)))
         {

@@ -129,8 +129,8 @@ impl Body {
         let mut count = 0;
         self.row.clear();
         for column in 0..width {
-            let text = cells.next().inspect(|_| count += 1).unwrap_or_default();
-            let value = self.tally(line, column, text);
+            let next = cells.next_parsed().inspect(|_| count += 1);
+            let value = self.tally(line, column, next.unwrap_or(("", Cell::Blank)));
             self.row.push(value);
         }
         count +=
@@ -158,9 +158,9 @@ impl Body {
     }
 
     /// Counts a cell, and gives its value or NaN.
-    fn tally(&mut self, line: &Line, column: usize, text: &str) -> f64 {
+    fn tally(&mut self, line: &Line, column: usize, (text, cell): (&str, Cell)) -> f64 {
         let tally = &mut self.table.tallies[column];
-        match Cell::parse(text) {
+        match cell {
             Cell::Number(value, mark) => {
                 tally.numbers += 1;
                 tally.whole_numbers += usize::from(mark == Mark::Whole);

@@ -1,6 +1,6 @@
 //! Splitting a line into cells.
 
-use super::number::is_spreadsheet_error;
+use super::number::{Cell, is_spreadsheet_error};
 
 /// What separates the cells of a line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,29 +16,61 @@ impl Delimiter {
     pub const TAB: Self = Self::Byte(b'\t');
 
     /// The cells of `line`, without their quotes and the space around them.
-    pub fn split(self, line: &str) -> impl Iterator<Item = &str> {
-        let mut rest = Some(line);
-        std::iter::from_fn(move || {
-            let text = self.trim_start(rest?);
-            if self == Self::Blanks && (text.is_empty() || is_comment(text)) {
-                return None;
-            }
-            let quotes = quoted_len(text);
-            let after_quotes = &text.as_bytes()[quotes..];
-            let end = match self {
-                Self::Byte(byte) => after_quotes.iter().position(|&other| other == byte),
-                Self::Blanks => after_quotes.iter().position(|byte| matches!(byte, b' ' | b'\t')),
-            };
-            let end = end.map_or(text.len(), |end| quotes + end);
-            rest = text.get(end + 1..);
-            let cell = text[..end].trim();
-            Some(if quotes == cell.len() && quotes > 0 { cell[1..quotes - 1].trim() } else { cell })
-        })
+    pub fn split(self, line: &str) -> Cells<'_> {
+        Cells { delimiter: self, rest: Some(line) }
+    }
+
+    fn ends_cell(self, byte: u8) -> bool {
+        match self {
+            Self::Byte(own) => byte == own,
+            Self::Blanks => matches!(byte, b' ' | b'\t'),
+        }
     }
 
     fn trim_start(self, text: &str) -> &str {
         let is_blank = |byte: &u8| *byte == b' ' || (*byte == b'\t' && self != Self::TAB);
         &text[text.bytes().take_while(is_blank).count()..]
+    }
+}
+
+/// See [`Delimiter::split`].
+pub struct Cells<'a> {
+    delimiter: Delimiter,
+    rest: Option<&'a str>,
+}
+
+impl<'a> Cells<'a> {
+    /// The next cell and what it holds. Most are plain numbers, whose parsing finds their end.
+    pub fn next_parsed(&mut self) -> Option<(&'a str, Cell)> {
+        let text = self.delimiter.trim_start(self.rest?);
+        if let Ok((value, end)) = fast_float2::parse_partial(text)
+            && text.as_bytes().get(end).is_none_or(|&byte| self.delimiter.ends_cell(byte))
+        {
+            self.rest = text.get(end + 1..);
+            return Some((&text[..end], Cell::plain(value, &text[..end])));
+        }
+        self.next().map(|text| (text, Cell::parse(text)))
+    }
+}
+
+impl<'a> Iterator for Cells<'a> {
+    type Item = &'a str;
+
+    fn next(&mut self) -> Option<&'a str> {
+        let text = self.delimiter.trim_start(self.rest?);
+        if self.delimiter == Delimiter::Blanks && (text.is_empty() || is_comment(text)) {
+            return None;
+        }
+        let quotes = quoted_len(text);
+        let after_quotes = &text.as_bytes()[quotes..];
+        let end = match self.delimiter {
+            Delimiter::Byte(byte) => memchr::memchr(byte, after_quotes),
+            Delimiter::Blanks => memchr::memchr2(b' ', b'\t', after_quotes),
+        };
+        let end = end.map_or(text.len(), |end| quotes + end);
+        self.rest = text.get(end + 1..);
+        let cell = text[..end].trim();
+        Some(if quotes == cell.len() && quotes > 0 { cell[1..quotes - 1].trim() } else { cell })
     }
 }
 

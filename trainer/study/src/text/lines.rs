@@ -19,6 +19,11 @@ pub struct Line {
 }
 
 impl Line {
+    /// A quick sign that the line is neither blank nor a row of bare delimiters or totals.
+    pub fn starts_with_number(&self) -> bool {
+        matches!(self.text.as_bytes(), [b'0'..=b'9' | b'-', ..])
+    }
+
     /// What follows `#` or `%`, if the line is a comment.
     pub fn comment(&self) -> Option<&str> {
         let text = self.text.trim_start_matches(' ');
@@ -70,7 +75,9 @@ impl Lines {
                 return Ok(false);
             }
             line.number = self.count;
-            if !line.text.trim_matches([' ', '\u{a0}', '\u{c}', '\u{1a}']).is_empty() {
+            if line.starts_with_number()
+                || !line.text.trim_matches([' ', '\u{a0}', '\u{c}', '\u{1a}']).is_empty()
+            {
                 break;
             }
         }

@@ -28,13 +28,18 @@ pub enum Mark {
 
 impl Cell {
     pub fn parse(text: &str) -> Self {
-        match text.parse::<f64>() {
-            Ok(value) if value.is_finite() => Self::Number(value, mark_of(text)),
-            Ok(_) => Self::Failed,
+        match fast_float2::parse(text) {
+            Ok(value) => Self::plain(value, text),
             Err(_) if text.is_empty() => Self::Blank,
             Err(_) if is_failure(text) => Self::Failed,
             Err(_) => respelled(text).map_or(Self::Text, |(value, mark)| Self::Number(value, mark)),
         }
+    }
+
+    /// The cell whose `text` is `value` in Rust's own spelling.
+    #[inline]
+    pub fn plain(value: f64, text: &str) -> Self {
+        if value.is_finite() { Self::Number(value, mark_of(text)) } else { Self::Failed }
     }
 
     pub fn is_number(self) -> bool {
@@ -43,6 +48,7 @@ impl Cell {
 }
 
 /// The mark of a number in Rust's own spelling.
+#[inline]
 fn mark_of(text: &str) -> Mark {
     match text.bytes().position(|byte| matches!(byte, b'.' | b'e' | b'E')) {
         None => Mark::Whole,
@@ -65,8 +71,13 @@ fn is_grouped(text: &str, separator: char) -> bool {
 
 /// Reads decimal commas, separated thousands, Fortran's exponents and typographic minus signs.
 fn respelled(text: &str) -> Option<(f64, Mark)> {
-    let text = text.split_once(" #").map_or(text, |(number, _comment)| number.trim_end());
-    if !text.starts_with(|c: char| c.is_ascii_digit() || "+-.,\u{2212}".contains(c)) {
+    /// Longer than any 64-bit float written out, unlike a wide row under the wrong delimiter.
+    const MAX_BYTES: usize = 1 << 10;
+    let text = &text[..text.floor_char_boundary(MAX_BYTES)];
+    let text = text.split_once(" #").map_or(text, |(number, _)| number.trim_end());
+    if text.len() + 4 > MAX_BYTES
+        || !text.starts_with(|c: char| c.is_ascii_digit() || "+-.,\u{2212}".contains(c))
+    {
         return None;
     }
     let mut text: String = text

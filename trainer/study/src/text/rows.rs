@@ -70,6 +70,10 @@ impl<'a> Rows<'a> {
         if !self.in_data || is_header || line.comment().is_some() {
             return None;
         }
+        if line.starts_with_number() {
+            self.has_values = true;
+            return Some(Kind::Values);
+        }
         let Some(label) = self.layout.delimiter.split(&line.text).find(|cell| !cell.is_empty())
         else {
             return Some(Kind::Bare);

@@ -41,6 +41,8 @@ pub struct RowWriter<T> {
     delimiter: Option<u8>,
     width: usize,
     values_left: usize,
+    /// Buffers for text, kept from one write to the next.
+    texts: Vec<Vec<u8>>,
     values: PhantomData<T>,
 }
 
@@ -61,33 +63,45 @@ impl<T: Float> RowWriter<T> {
         }
         .in_file(path)?;
         let width = shape.iter().product();
-        Ok(Self { file, delimiter, width, values_left: rows * width, values: PhantomData })
+        Ok(Self {
+            file,
+            delimiter,
+            width,
+            values_left: rows * width,
+            texts: Vec::new(),
+            values: PhantomData,
+        })
     }
 
     /// Appends whole rows, one after another.
     pub fn write(&mut self, values: &[T]) -> Result<(), StudyError> {
-        /// Values that one thread turns into text at a time.
-        const PIECE: usize = 1 << 14;
         assert!(values.len() <= self.values_left && values.len().is_multiple_of(self.width));
         self.values_left -= values.len();
-        let width = self.width;
         let written = match self.delimiter {
             None => self.file.write_all(bytemuck::cast_slice(values)),
-            Some(delimiter) if values.len() <= PIECE => {
-                self.file.write_all(&text(values, 0, width, delimiter))
-            }
-            Some(delimiter) => {
-                values.chunks(64 * PIECE).enumerate().try_for_each(|(batch, values)| {
-                    let pieces = values.par_chunks(PIECE).enumerate();
-                    let first = |piece| (64 * batch + piece) * PIECE;
-                    let texts: Vec<_> = pieces
-                        .map(|(at, values)| text(values, first(at), width, delimiter))
-                        .collect();
-                    texts.iter().try_for_each(|text| self.file.write_all(text))
-                })
-            }
+            Some(delimiter) => self.write_text(values, delimiter),
         };
         written.in_file(self.file.path())
+    }
+
+    fn write_text(&mut self, values: &[T], delimiter: u8) -> io::Result<()> {
+        /// Values that one thread turns into text at a time, and the pieces that are held.
+        const PIECE: usize = 1 << 14;
+        const PIECES: usize = 16;
+        let width = self.width;
+        for (first, values) in (0..).step_by(PIECES * PIECE).zip(values.chunks(PIECES * PIECE)) {
+            self.texts.resize(values.len().div_ceil(PIECE), Vec::new());
+            let spell = |(piece, text): (usize, &mut Vec<u8>)| {
+                let values = &values[piece * PIECE..values.len().min((piece + 1) * PIECE)];
+                spell(values, (first + piece * PIECE) % width, width, delimiter, text);
+            };
+            match &mut self.texts[..] {
+                [text] => spell((0, text)),
+                texts => texts.par_iter_mut().enumerate().for_each(spell),
+            }
+            self.texts.iter().try_for_each(|text| self.file.write_all(text))?;
+        }
+        Ok(())
     }
 
     /// The file with all its rows, to be committed.
@@ -117,16 +131,28 @@ fn delimiter_for(path: &Path) -> io::Result<Option<u8>> {
     })
 }
 
-/// `values` as text, where the first of them has the index `first` in rows of `width`.
-fn text<T: Float>(values: &[T], first: usize, width: usize, delimiter: u8) -> Vec<u8> {
-    let (mut text, mut digits) = (Vec::with_capacity(12 * values.len()), zmij::Buffer::new());
-    let mut column = first % width;
-    for &value in values {
-        text.extend_from_slice(digits.format(value).as_bytes());
-        column = if column + 1 == width { 0 } else { column + 1 };
-        text.push(if column == 0 { b'\n' } else { delimiter });
+/// Replaces `text` by `values`, the first of which is in `column` of rows of `width`.
+fn spell<T: Float>(
+    values: &[T],
+    mut column: usize,
+    width: usize,
+    delimiter: u8,
+    text: &mut Vec<u8>,
+) {
+    // Copying digits just after they are written stalls the processor, so several wait their turn.
+    let mut buffers = [(); 16].map(|()| zmij::Buffer::new());
+    text.clear();
+    for values in values.chunks(buffers.len()) {
+        let mut numbers = [""; 16];
+        for ((number, buffer), &value) in numbers.iter_mut().zip(&mut buffers).zip(values) {
+            *number = buffer.format(value);
+        }
+        for number in &numbers[..values.len()] {
+            text.extend_from_slice(number.as_bytes());
+            column = if column + 1 == width { 0 } else { column + 1 };
+            text.push(if column == 0 { b'\n' } else { delimiter });
+        }
     }
-    text
 }
 
 /// Quotes keep a name whole whichever delimiter its reader expects.
@@ -136,17 +162,18 @@ fn write_names(
     names: impl IntoIterator<Item = impl AsRef<str>>,
 ) -> io::Result<()> {
     for (column, name) in names.into_iter().enumerate() {
-        let name = name.as_ref().replace(char::is_control, " ");
-        let name = name.trim();
+        let name = name.as_ref().trim_matches(|c: char| c.is_whitespace() || c.is_control());
         require!(!name.is_empty(), "column {} has no name", column + 1);
         if column > 0 {
             file.write_all(&[delimiter])?;
         }
         let guard = if needs_apostrophe(name) { "'" } else { "" };
-        if name.contains([',', ';', '"', '#', '%', '|']) {
-            write!(file, "\"{guard}{}\"", name.replace('"', "\"\""))?;
+        if name.contains(|c: char| c.is_control() || matches!(c, ',' | ';' | '"' | '#' | '%' | '|'))
+        {
+            let name = name.replace(char::is_control, " ").replace('"', "\"\"");
+            write!(file, "\"{guard}{name}\"")?;
         } else {
-            write!(file, "{guard}{name}")?;
+            [guard, name].iter().try_for_each(|text| file.write_all(text.as_bytes()))?;
         }
     }
     file.write_all(b"\n")

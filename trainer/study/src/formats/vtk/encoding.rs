@@ -3,6 +3,8 @@
 use std::io::{self, Read};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
+use bytemuck::Pod;
+use fast_float2::FastFloat;
 use flate2::bufread::ZlibDecoder;
 
 use crate::{
@@ -13,18 +15,22 @@ use crate::{
 
 /// Numbers separated by white space.
 pub fn ascii(text: &[u8], kind: Kind) -> io::Result<Numbers> {
-    let text = String::from_utf8_lossy(text);
-    let words = text.split_ascii_whitespace();
-    let no_number = |word: &str| invalid!("it is damaged: {} is not a number", quoted(word));
     // Singles are rounded as such, so that text and binary files agree.
-    let (bytes, scalar) = if kind == Kind::F32 {
-        let values = words.map(|word| word.parse().map_err(|_| no_number(word)));
-        (bytemuck::cast_slice(&values.collect::<io::Result<Vec<f32>>>()?).to_vec(), Scalar::F32)
-    } else {
-        let values = words.map(|word| word.parse().map_err(|_| no_number(word)));
-        (bytemuck::cast_slice(&values.collect::<io::Result<Vec<f64>>>()?).to_vec(), Scalar::F64)
-    };
-    Ok(Numbers::all(bytes.into(), scalar))
+    Ok(match kind {
+        Kind::F32 => Numbers::all(parse_all::<f32>(text)?.into(), Scalar::F32),
+        _ => Numbers::all(parse_all::<f64>(text)?.into(), Scalar::F64),
+    })
+}
+
+fn parse_all<T: FastFloat + Pod>(text: &[u8]) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    for word in text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()) {
+        let value: T = fast_float2::parse(word).map_err(|_| {
+            invalid!("it is damaged: {} is not a number", quoted(&String::from_utf8_lossy(word)))
+        })?;
+        bytes.extend_from_slice(bytemuck::bytes_of(&value));
+    }
+    Ok(bytes)
 }
 
 #[derive(Clone, Copy)]
