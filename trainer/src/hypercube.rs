@@ -43,9 +43,12 @@ pub fn maximin(runs: usize, inputs: usize, seed: u64) -> DMatrix<f64> {
     let mut distances = [vec![0.0; runs], vec![0.0; runs]];
     // As of each run's last try. A run that moves close to another finds that out itself.
     let mut crowding = vec![f64::INFINITY; runs];
-    let tries = (TRIES_PER_VALUE * runs * inputs).min(MOST_WORK / (runs * (inputs + 16)));
+    let affordable = MOST_WORK / (runs * (inputs + 16));
+    // It is worth several times the usual work to try each run once.
+    let once_each = (runs / 2).min(8 * affordable);
+    let tries = (TRIES_PER_VALUE * runs * inputs).min(affordable).max(once_each);
     let mut crowded = 0;
-    for attempt in 0..tries.max(runs / 2) {
+    for attempt in 0..tries {
         if attempt % 2 == 0 {
             crowded = (0..runs).fold(crowded, |a, b| if crowding[b] > crowding[a] { b } else { a });
         }

@@ -24,6 +24,7 @@ mod error;
 mod export;
 mod fit;
 mod hypercube;
+mod lanes;
 mod model;
 pub mod plan;
 mod predict;

@@ -33,11 +33,11 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<ExitCode> {
         let path = args.folder.join(&file.path);
         match existing(&path)? {
             // Its time stays as it is, so nothing is rebuilt.
-            Some(old) if old == file.text => {}
+            Some(old) if old == file.text.as_bytes() => {}
             Some(_) if file.editable => notice(format_args!("note: kept your {}", path.display())),
             old => {
                 ensure!(
-                    old.is_none_or(|old| old.lines().take(1).any(|line| line.contains(GENERATED))),
+                    old.as_deref().is_none_or(is_generated),
                     "{} was not written by nirom: move it, or choose another folder",
                     path.display()
                 );
@@ -55,9 +55,14 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn existing(path: &Path) -> Result<Option<String>> {
+fn is_generated(text: &[u8]) -> bool {
+    let first_line = text.split(|&byte| byte == b'\n').next().unwrap_or_default();
+    String::from_utf8_lossy(first_line).contains(GENERATED)
+}
+
+fn existing(path: &Path) -> Result<Option<Vec<u8>>> {
     match fs::read(path) {
-        Ok(bytes) => Ok(Some(String::from_utf8_lossy(&bytes).into())),
+        Ok(bytes) => Ok(Some(bytes)),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
     }

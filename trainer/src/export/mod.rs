@@ -24,16 +24,12 @@ pub struct ExportedFile {
 /// The files of a C export. `name` starts the model's identifiers, once it is made a valid one.
 pub fn export_c(model: &Model, bytes: &[u8], name: &str) -> Vec<ExportedFile> {
     let prefix = model::Prefix::new(name);
-    let file = |path: &str, text: &str| ExportedFile {
-        path: path.into(),
-        text: text.into(),
-        editable: false,
-    };
-    let editable = |path, text| ExportedFile { editable: true, ..file(path, &prefix.apply(text)) };
+    let file = |path: &str, text| ExportedFile { path: path.into(), text, editable: false };
+    let editable = |path, text| ExportedFile { editable: true, ..file(path, prefix.apply(text)) };
     let mut files = vec![
-        file("nirom.h", nirom_c::HEADER),
-        file("model.h", &model::header(model, &prefix)),
-        file("model.c", &model::source(model, bytes, &prefix)),
+        file("nirom.h", nirom_c::HEADER.into()),
+        file("model.h", model::header(model, &prefix)),
+        file("model.c", model::source(model, bytes, &prefix)),
         editable("main.c", include_str!("files/main.c")),
         editable("README.md", include_str!("files/README.md")),
     ];

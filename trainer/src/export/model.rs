@@ -1,6 +1,6 @@
 //! A model's bytes, sizes and names in C.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, fmt::Write, iter};
 
 use nirom_runtime::Model;
 
@@ -77,17 +77,25 @@ pub fn source(model: &Model, bytes: &[u8], prefix: &Prefix) -> String {
     let mut text = format!("/* {GENERATED}. Do not edit. */\n#include \"model.h\"\n");
     let mut array = |declaration: &str, rows: &mut dyn Iterator<Item = String>| {
         text += &prefix.apply(&format!("\nconst {declaration} = {{\n"));
-        text.extend(rows.map(|row| format!("    {row},\n")));
+        rows.for_each(|row| text.extend(["    ", &row, ",\n"]));
         text += "};\n";
     };
     let names = &mut model.inputs().map(|input| literal(input.name));
     array("char *const @_input_names[@@_INPUTS]", names);
     let ranges = &mut model.ranges().iter().map(|[low, high]| format!("{{{low:?}f, {high:?}f}}"));
     array("float @_input_ranges[@@_INPUTS][2]", ranges);
-    let word = |word: &[u8; 4]| format!("{:#010x}", u32::from_le_bytes(*word));
-    let lines = bytes.as_chunks().0.iter().take(model.blob().header.blob_bytes / 4).map(word);
-    let words = Vec::from_iter(lines);
-    array("uint32_t @_blob[@@_BLOB_BYTES / 4]", &mut words.chunks(8).map(|line| line.join(", ")));
+    let words = &bytes.as_chunks().0[..model.blob().header.blob_bytes / 4];
+    array("uint32_t @_blob[@@_BLOB_BYTES / 4]", &mut words.chunks(8).map(hexadecimal));
+    text
+}
+
+/// Little-endian words as a list of literals.
+fn hexadecimal(words: &[[u8; 4]]) -> String {
+    let mut text = String::with_capacity(12 * words.len());
+    for (word, separator) in words.iter().zip(iter::once("").chain(iter::repeat(", "))) {
+        write!(text, "{separator}0x{:08x}", u32::from_le_bytes(*word))
+            .expect("a string takes any text");
+    }
     text
 }
 

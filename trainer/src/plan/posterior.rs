@@ -1,9 +1,12 @@
 //! What one region's Gaussian process does not yet know, and what each candidate run would teach it.
 
 use nalgebra::{DMatrix, DVector};
-use nirom_linalg::host;
+use nirom_linalg::{host, vectorised};
 
-use crate::fit::gp::{Features, Kernel, factorise};
+use crate::{
+    fit::gp::{Features, Kernel, factorise},
+    lanes::sum_of_squares,
+};
 
 /// The posterior covariance `c(x, y)`. It depends on where the runs are but not on their results,
 /// so a batch can be planned one run after another.
@@ -17,6 +20,8 @@ pub struct Posterior<'k> {
     planned: Vec<DVector<f64>>,
     /// `c(probe, candidate)`, scaled so that the probes' variances summed to 1 at the start.
     covariance: DMatrix<f64>,
+    /// The sum of squares of each of its columns.
+    reach: DVector<f64>,
     /// `c(candidate, candidate)`.
     variances: DVector<f64>,
     /// What is left of that sum.
@@ -52,6 +57,10 @@ impl<'k> Posterior<'k> {
             features,
             explained,
             planned: Vec::new(),
+            reach: DVector::from_iterator(
+                covariance.ncols(),
+                covariance.column_iter().map(|c| c.norm_squared()),
+            ),
             covariance,
             variances,
             remaining: 1.0,
@@ -68,7 +77,7 @@ impl<'k> Posterior<'k> {
     }
 
     fn fall(&self, candidate: usize) -> f64 {
-        self.covariance.column(candidate).norm_squared() / (self.variances[candidate] + self.noise)
+        self.reach[candidate] / (self.variances[candidate] + self.noise)
     }
 
     /// Conditions on a run at a candidate: `c(x, y) −= c(x, run) c(run, y) / (c(run, run) + noise)`.
@@ -77,12 +86,30 @@ impl<'k> Posterior<'k> {
         let at = self.kernel.features(&self.candidates.rows(run, 1).into());
         let mut row = self.kernel.cross(&self.features, &at).column(0).into_owned();
         row.gemv_tr(-1.0, &self.explained, &self.explained.column(run), 1.0);
-        self.planned.iter().for_each(|earlier| row.axpy(-earlier[run], earlier, 1.0));
+        for earlier in &self.planned {
+            subtract(row.as_mut_slice(), earlier[run], earlier.as_slice());
+        }
         let deviation = (self.variances[run] + self.noise).sqrt();
         row /= deviation;
         let column = self.covariance.column(run) / deviation;
-        self.covariance.ger(-1.0, &column, &row, 1.0);
+        let columns = self.covariance.as_mut_slice().chunks_exact_mut(column.len());
+        for ((own, reach), &factor) in columns.zip(&mut self.reach).zip(&row) {
+            // One pass over a large matrix: the column is still in the cache for its sum.
+            subtract(own, factor, column.as_slice());
+            *reach = vectorised(
+                #[inline(always)]
+                || sum_of_squares(own),
+            );
+        }
         self.variances.zip_apply(&row, |variance, v| *variance = (*variance - v * v).max(0.0));
         self.planned.push(row);
     }
+}
+
+/// `values −= factor · others`.
+fn subtract(values: &mut [f64], factor: f64, others: &[f64]) {
+    vectorised(
+        #[inline(always)]
+        || values.iter_mut().zip(others).for_each(|(value, other)| *value -= factor * other),
+    );
 }

@@ -5,7 +5,7 @@ use super::{
     colour::{CLEAR, ColourMap, shade},
     layout::{Geometry, Layout},
     projection,
-    raster::Raster,
+    raster::{Raster, UNCOVERED},
     scale::Scale,
 };
 
@@ -138,20 +138,31 @@ fn outline(along: &[(f64, usize)], values: &[f64], most: usize) -> Vec<[f64; 2]>
 }
 
 /// Each pixel's palette index, with a contour where a multiple of `step` lies between neighbours.
-fn shades(painted: &[Option<f64>], width: usize, scale: Scale, step: Option<f64>) -> Vec<u8> {
+fn shades(painted: &[f64], width: usize, scale: Scale, step: Option<f64>) -> Vec<u8> {
+    let contours = step.map_or(Vec::new(), |step| contours(painted, width, step));
+    let index = |(at, &value): (usize, &f64)| match value {
+        UNCOVERED => CLEAR,
+        _ => shade(scale.share(value), contours.get(at) == Some(&true)),
+    };
+    painted.iter().enumerate().map(index).collect()
+}
+
+/// Whether each pixel is on a contour. A rough field has none, as they would hide its colours.
+fn contours(painted: &[f64], width: usize, step: f64) -> Vec<bool> {
     // The shift keeps a plateau on a round value, such as 0, from breaking up into specks.
-    let band = |value: Option<f64>| Some((value? / step? + 0.02).floor());
-    let bands: Vec<_> = painted.iter().map(|&value| band(value)).collect();
-    let on_contour = |at: usize| {
-        let neighbours = [at + usize::from(at % width + 1 < width), at + width];
-        let mut others = neighbours.into_iter().filter_map(|other| *bands.get(other)?);
-        bands[at].is_some_and(|own| others.any(|other| other != own))
-    };
-    let contours: Vec<bool> = (0..painted.len()).map(on_contour).collect();
-    // On a rough field, they would hide the colours.
-    let are_lines = 4 * contours.iter().filter(|&&on| on).count() < bands.iter().flatten().count();
-    let index = |(value, on): (&Option<f64>, bool)| {
-        value.map_or(CLEAR, |value| shade(scale.share(value), on && are_lines))
-    };
-    painted.iter().zip(contours).map(index).collect()
+    let mut bands = painted.to_vec();
+    nirom_linalg::vectorised(
+        #[inline(always)]
+        || bands.iter_mut().for_each(|value| *value = (*value / step + 0.02).floor()),
+    );
+    let differ = |a: f64, b: f64| a != b && a != UNCOVERED && b != UNCOVERED;
+    let mut contours = Vec::with_capacity(bands.len());
+    for (index, row) in bands.chunks(width).enumerate() {
+        let below = bands.get((index + 1) * width..(index + 2) * width).unwrap_or(row);
+        let right = |at: usize| row[(at + 1).min(width - 1)];
+        contours
+            .extend((0..width).map(|at| differ(row[at], right(at)) | differ(row[at], below[at])));
+    }
+    let covered = bands.iter().filter(|&&band| band != UNCOVERED).count();
+    if 4 * contours.iter().filter(|&&on| on).count() < covered { contours } else { Vec::new() }
 }

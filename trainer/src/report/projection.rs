@@ -92,16 +92,19 @@ fn draw(raster: &mut Raster, mesh: &Mesh, seen: &[[f64; 3]], on_cells: bool, is_
         }
         return;
     }
+    let (mut shape, mut triangles) = (None, Vec::new());
     for (cell, (kind, points)) in mesh.cells().enumerate() {
         let vertex = |&point: &i64| {
             let place = if on_cells { cell as u32 } else { point as u32 };
             Vertex { at: seen[point as usize], place }
         };
-        let faces = faces(kind, points.len());
-        if faces.is_empty() && points.len() > 3 {
+        if shape.replace((kind, points.len())) != Some((kind, points.len())) {
+            triangles = faces(kind, points.len());
+        }
+        if triangles.is_empty() && points.len() > 3 {
             points.iter().for_each(|point| raster.ball(vertex(point), radius));
         }
-        for corners in faces.iter() {
+        for corners in &triangles {
             raster.triangle(corners.map(|corner| vertex(&points[corner])));
         }
     }

@@ -1,5 +1,8 @@
 //! For each pixel of a picture, the places whose values it blends.
 
+/// The value of a pixel that nothing covers.
+pub const UNCOVERED: f64 = f64::NEG_INFINITY;
+
 /// A place at pixel coordinates from the top left, with a height towards the viewer.
 #[derive(Clone, Copy)]
 pub struct Vertex {
@@ -30,19 +33,20 @@ impl Raster {
 
     /// Bilinear interpolation in a grid whose first row is at the bottom.
     pub fn of_grid(size: [usize; 2], [rows, columns]: [usize; 2]) -> Self {
-        let (mut raster, [width, height]) = (Self::new(size), size);
-        let between = |pixel: usize, pixels: usize, count: usize| {
-            let at = (pixel as f64 + 0.5) / pixels as f64 * (count - 1) as f64;
-            (at as usize, at.fract() as f32)
+        let [width, height] = size;
+        let between = |pixels: usize, count: usize| {
+            let place = |pixel: usize| (pixel as f64 + 0.5) / pixels as f64 * (count - 1) as f64;
+            Vec::from_iter((0..pixels).map(place).map(|at| (at as usize, at.fract() as f32)))
         };
-        for (index, pixel) in raster.pixels.iter_mut().enumerate() {
-            let (column, u) = between(index % width, width, columns);
-            let (row, v) = between(height - 1 - index / width, height, rows);
-            let places =
-                [0, 1, columns, columns + 1].map(|to| (row * columns + column + to) as u32);
-            let weights = [(1.0 - u) * (1.0 - v), u * (1.0 - v), (1.0 - u) * v, u * v];
-            *pixel = Pixel { places, weights, height: 0.0 };
+        let (across, mut pixels) = (between(width, columns), Vec::with_capacity(width * height));
+        for (row, v) in between(height, rows).into_iter().rev() {
+            pixels.extend(across.iter().map(|&(column, u)| Pixel {
+                places: [0, 1, columns, columns + 1].map(|to| (row * columns + column + to) as u32),
+                weights: [(1.0 - u) * (1.0 - v), u * (1.0 - v), (1.0 - u) * v, u * v],
+                height: 0.0,
+            }));
         }
+        let mut raster = Self { size, pixels, homes: Vec::new() };
         let share = |index: usize, count: usize| index as f64 / (count - 1) as f64;
         raster.keep_peaks((0..rows * columns).map(|place| {
             let [x, y] = [share(place % columns, columns), 1.0 - share(place / columns, rows)];
@@ -106,22 +110,24 @@ impl Raster {
         });
     }
 
-    /// Each pixel's value, if it is covered. With `peaks`, that is at least its places' highest.
-    pub fn paint(&self, values: &[f64], peaks: bool) -> Vec<Option<f64>> {
+    /// Each pixel's value, or [`UNCOVERED`]. With `peaks`, that is at least its places' highest.
+    pub fn paint(&self, values: &[f64], peaks: bool) -> Vec<f64> {
         let blend = |pixel: &Pixel| {
             // An undefined value takes only the pixels in which it weighs most.
             let (mut sum, mut total) = (0.0, 0.0);
-            for (&place, weight) in pixel.places.iter().zip(pixel.weights.map(f64::from)) {
-                if !values[place as usize].is_nan() && weight != 0.0 {
-                    (sum, total) = (sum + weight * values[place as usize], total + weight);
+            for (place, weight) in pixel.places.iter().zip(&pixel.weights) {
+                let (value, weight) = (values[*place as usize], f64::from(*weight));
+                if value.is_finite() {
+                    (sum, total) = (sum + weight * value, total + weight);
                 }
             }
-            pixel.height.is_finite().then(|| if total >= 0.5 { sum / total } else { f64::NAN })
+            if total >= 0.5 { sum / total } else { f64::NAN }
         };
-        let mut painted: Vec<_> = self.pixels.iter().map(blend).collect();
+        let paint = |pixel: &Pixel| if pixel.height.is_finite() { blend(pixel) } else { UNCOVERED };
+        let mut painted: Vec<f64> = self.pixels.iter().map(paint).collect();
         for (&home, &value) in self.homes.iter().zip(values).filter(|_| peaks) {
             let pixel = &mut painted[home as usize];
-            *pixel = Some(pixel.map_or(value, |blended| blended.max(value)));
+            *pixel = if *pixel == UNCOVERED { value } else { pixel.max(value) };
         }
         painted
     }
@@ -143,7 +149,7 @@ mod tests {
             raster.triangle([0, 1, 2].map(vertex));
         }
         let painted = raster.paint(&[0.0, 4.0, 40.0, -1.0, -1.0, -1.0], false);
-        assert_eq!([painted[1], painted[8], painted[15]], [Some(6.5), Some(25.5), None]);
+        assert_eq!([painted[1], painted[8], painted[15]], [6.5, 25.5, UNCOVERED]);
     }
 
     #[test]
@@ -151,6 +157,6 @@ mod tests {
         let mut values = vec![0.0; 100 * 100];
         values[97] = 5.0;
         let painted = Raster::of_grid([4, 4], [100, 100]).paint(&values, true);
-        assert_eq!(painted.iter().position(|&value| value == Some(5.0)), Some(15));
+        assert_eq!(painted.iter().position(|&value| value == 5.0), Some(15));
     }
 }

@@ -41,7 +41,8 @@ impl Scale {
 
     /// Where a value lies, from 0 to 1. NaN stays NaN.
     pub fn share(&self, value: f64) -> f64 {
-        let value = if self.logarithmic { value.abs().log10() } else { value };
+        let value =
+            if self.logarithmic { value.abs().ln() * std::f64::consts::LOG10_E } else { value };
         ((value - self.low) / (self.high - self.low)).clamp(0.0, 1.0)
     }
 

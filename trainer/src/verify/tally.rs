@@ -5,14 +5,17 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::{LargestError, Trial, VerifyError};
+use crate::lanes::{combine, lanes, sum_of_squares, update};
 
 /// The half-width of a 95% interval, in standard deviations.
 pub const INTERVAL: f64 = 1.96;
 
 /// Points that are predicted together: enough to outweigh a model's shared stages.
 const BLOCK_POINTS: usize = 1 << 16;
-/// Values that are read at once, which fit the second-level cache.
-const BATCH_VALUES: usize = 1 << 16;
+/// Rows of this many points are read one by one, which spares transposing them twice.
+const WIDE_ROW: usize = 512;
+/// The least work, in values, that is worth a thread.
+const STRIPE_VALUES: usize = 1 << 16;
 /// The most stripes of rows. The data sets their number, so threads cannot change a sum.
 const MOST_STRIPES: usize = 16;
 /// What a row costs before its points, in the time of as many values.
@@ -45,7 +48,7 @@ impl Tally {
             return Self::of_blocks(trial, points);
         }
         let work = rows * (points.len() + ROW_VALUES);
-        let count = (rows / 16).min(work / BATCH_VALUES).clamp(1, MOST_STRIPES);
+        let count = (rows / 16).min(work / STRIPE_VALUES).clamp(1, MOST_STRIPES);
         let stripe = |k: usize| {
             Self::of_stripe(trial, k * rows / count..(k + 1) * rows / count, points.clone())
         };
@@ -135,25 +138,24 @@ impl Tally {
             count: rows.len(),
             ..Self::empty(0)
         };
-        let (mut truth, mut work, mut origin) = (zeros(), zeros(), zeros());
+        let (mut work, mut origin) = (zeros(), zeros());
         let (mut field, mut scratch) = (vec![0.0; width], trial.scratch());
         let mut std_dev = vec![0.0; if trial.has_std_dev() { width } else { 0 }];
-        let height = (BATCH_VALUES / width.max(1)).clamp(4, 1024);
+        let height = if width >= WIDE_ROW { 1 } else { 8 * WIDE_ROW / width.max(1) };
         for top in rows.clone().step_by(height) {
             let batch = top..rows.end.min(top + height);
             let values = trial.study.values().read(batch.clone(), points.clone())?;
-            for row in batch.clone() {
+            let values = if height == 1 { values } else { values.transpose() };
+            for (row, truth) in batch.zip(values.as_slice().chunks_exact(width.max(1))) {
                 trial.predict(row, points.start, [&mut field, &mut std_dev], &mut scratch)?;
-                let columns = values.as_slice().chunks_exact(batch.len());
-                truth.iter_mut().zip(columns).for_each(|(y, column)| *y = column[row - top]);
                 if row == rows.start {
-                    origin.copy_from_slice(&truth);
+                    origin.copy_from_slice(truth);
                 }
                 let error = nirom_linalg::vectorised(
                     #[inline(always)]
                     || {
-                        tally.add_truth(&truth, &origin, &mut work);
-                        tally.add_errors(&truth, &field, &std_dev, &mut work)
+                        tally.add_truth(truth, &origin, &mut work);
+                        tally.add_errors(truth, &field, &std_dev, &mut work)
                     },
                 );
                 if error > tally.largest.error {
@@ -179,8 +181,7 @@ impl Tally {
     fn add_truth(&mut self, truth: &[f64], origin: &[f64], offsets: &mut [f64]) {
         update(&mut self.lows, truth, |low, y| if y < low { y } else { low });
         update(&mut self.highs, truth, larger);
-        offsets.copy_from_slice(truth);
-        update(offsets, origin, |y, origin| y - origin);
+        combine(offsets, truth, origin, |y, origin| y - origin);
         update(&mut self.means, offsets, |sum, offset| sum + offset);
         self.variation += sum_of_squares(offsets);
     }
@@ -188,9 +189,10 @@ impl Tally {
     /// Leaves the absolute errors in `errors`, and returns the largest.
     #[inline(always)]
     fn add_errors(&mut self, truth: &[f64], field: &[f32], std: &[f32], errors: &mut [f64]) -> f64 {
-        errors.copy_from_slice(truth);
         // `min` turns NaN into infinity, which no comparison can overlook.
-        update(errors, field, |y, predicted| (f64::from(predicted) - y).abs().min(f64::INFINITY));
+        combine(errors, truth, field, |y, predicted| {
+            (f64::from(predicted) - y).abs().min(f64::INFINITY)
+        });
         update(&mut self.squares, errors, |sum, error| sum + error * error);
         for ((count, &error), &std_dev) in self.covered.iter_mut().zip(&*errors).zip(std) {
             *count += u32::from(error <= INTERVAL * f64::from(std_dev));
@@ -203,27 +205,4 @@ impl Tally {
 #[inline(always)]
 fn larger(a: f64, b: f64) -> f64 {
     if b > a { b } else { a }
-}
-
-#[inline(always)]
-fn update<A: Copy, B: Copy>(values: &mut [A], others: &[B], with: impl Fn(A, B) -> A) {
-    for (value, &other) in values.iter_mut().zip(others) {
-        *value = with(*value, other);
-    }
-}
-
-/// Folds into independent lanes, which vectorises.
-#[inline(always)]
-fn lanes<T: Copy>(values: &[T], fold: impl Fn(f64, T) -> f64 + Copy) -> [f64; 16] {
-    let (mut lanes, (chunks, rest)) = ([0.0; 16], values.as_chunks::<16>());
-    for chunk in chunks {
-        update(&mut lanes, chunk, fold);
-    }
-    update(&mut lanes, rest, fold);
-    lanes
-}
-
-#[inline(always)]
-fn sum_of_squares<T: Copy + Into<f64>>(values: &[T]) -> f64 {
-    lanes(values, |sum, value| sum + value.into() * value.into()).iter().sum()
 }

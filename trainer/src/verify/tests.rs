@@ -76,7 +76,7 @@ fn of_very_many_runs_a_sample_and_the_worst_are_kept() {
     assert!(fewer.compared.iter().copied().eq(1000..20_000));
     let [sampled, all] = [found, fewer].map(|result| {
         let runs = &result.fields[0].runs;
-        runs.iter().map(|run| run[0].min(1.0)).sum::<f64>() / runs.len() as f64
+        runs.iter().map(|run| run[0]).filter(|&rmse| rmse < 1.0).sum::<f64>() / runs.len() as f64
     });
     assert!((sampled / all - 1.0).abs() < 0.02, "{sampled} is not {all}");
 }
