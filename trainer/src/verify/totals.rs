@@ -21,14 +21,18 @@ pub struct Totals {
 }
 
 impl Totals {
-    /// Adds the rows of a trial. It keeps at most `quota` of them, and the worst of each field.
+    /// Adds the rows of a trial. It keeps at most `quota` of them, and each field's worst yet.
     pub fn add(&mut self, trial: &Trial, quota: usize) -> Result<(), VerifyError> {
         let (mut fields, mut first) = (Vec::new(), 0);
         let mut kept = spread(trial.runs.len(), quota);
         for field in trial.study.fields() {
             let tally = Tally::of(trial, first..first + field.points())?;
             let by_error = |&a: &usize, &b: &usize| tally.rows[a][0].total_cmp(&tally.rows[b][0]);
-            kept.extend((0..tally.count).max_by(by_error));
+            // Keeping the worst of every trial would bias the sample.
+            let mut earlier =
+                self.fields.get(fields.len()).into_iter().flat_map(|(_, so_far)| &so_far.rows);
+            let is_record = |&worst: &usize| earlier.all(|row| row[0] < tally.rows[worst][0]);
+            kept.extend((0..tally.count).max_by(by_error).filter(is_record));
             first += field.points();
             fields.push((field.name.clone(), tally));
         }

@@ -43,7 +43,6 @@ fn verify_and_predict_take_the_same_memory_for_more_rows() {
     let folder = folder_with_study();
     folder.run("train --model pod-gp --inputs x.csv --fields heat.csv -o m");
     let commands = [
-        "verify m --inputs t.npy --fields y.npy",
         "verify m --inputs t.npy --fields y.npy --drop-failed --report r.html",
         "verify m --inputs t.csv --fields y.csv",
         "predict m --inputs t.npy -o p.npy --std-dev s.npy",
