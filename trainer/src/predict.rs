@@ -6,7 +6,9 @@ use nirom_study::Field;
 use rayon::prelude::*;
 
 /// Below this many values, starting or waking threads takes longer than the work.
-const PARALLEL_VALUES: usize = 1 << 16;
+pub(crate) const PARALLEL_VALUES: usize = 1 << 16;
+/// What a row costs before its points, in the time of as many values.
+pub(crate) const ROW_VALUES: usize = 256;
 
 /// Why one row cannot be predicted. The message leaves the row to the caller, who knows its file.
 #[derive(Debug, thiserror::Error)]
@@ -54,16 +56,16 @@ impl<'b> Predictor<'b> {
     pub fn check(&self, inputs: &DMatrix<f64>) -> Result<usize, RowError> {
         let mut clamped = 0;
         for (row, values) in inputs.row_iter().enumerate() {
-            let mut values =
-                values.iter().map(|&value| value as f32).zip(self.model.ranges()).enumerate();
-            let outside = values.find(|(_, (value, [low, high]))| !(low..=high).contains(&value));
-            match outside {
-                Some((_, (value, _))) if self.clamps && value.is_finite() => clamped += 1,
-                Some((input, (value, &range))) => {
+            let mut is_clamped = false;
+            for (input, (&value, &range)) in values.iter().zip(self.model.ranges()).enumerate() {
+                let value = value as f32;
+                let is_outside = !(range[0]..=range[1]).contains(&value);
+                if is_outside && !(self.clamps && value.is_finite()) {
                     return Err(self.error(row, PredictError::OutOfRange { input, value, range }));
                 }
-                None => {}
+                is_clamped |= is_outside;
             }
+            clamped += usize::from(is_clamped);
         }
         Ok(clamped)
     }
@@ -80,10 +82,11 @@ impl<'b> Predictor<'b> {
             fields.len() == inputs.nrows() * self.points()
                 && [0, fields.len()].contains(&std_devs.len())
         );
-        if fields.len() <= PARALLEL_VALUES || inputs.nrows() == 1 {
+        let row_values = points + ROW_VALUES;
+        if inputs.nrows() * row_values <= PARALLEL_VALUES || inputs.nrows() == 1 {
             return self.predict_from(0, inputs, fields, std_devs);
         }
-        let rows = (PARALLEL_VALUES / 4 / points).clamp(1, 256);
+        let rows = (PARALLEL_VALUES / 2 / row_values).max(1);
         let mut std_devs = std_devs.chunks_mut(rows * points);
         let jobs = fields
             .chunks_mut(rows * points)

@@ -15,7 +15,7 @@ use nirom::{
     study::{RowWriter, Study, write_file, write_table},
 };
 
-use super::{report_args::write_report, train::with_bar};
+use super::{progress::with_bar, report_args::write_report};
 
 const TRAINING_RUNS: usize = 200;
 const TEST_RUNS: usize = 50;

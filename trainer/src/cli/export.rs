@@ -10,7 +10,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use nirom::{GENERATED, export_c, study::write_file};
 
-use super::{model_file::ModelFile, notice};
+use super::{model_file::ModelFile, note};
 
 /// Write a model, and the library that runs it, as files for a C project
 #[derive(clap::Args)]
@@ -34,7 +34,7 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<ExitCode> {
         match existing(&path)? {
             // Its time stays as it is, so nothing is rebuilt.
             Some(old) if old == file.text.as_bytes() => {}
-            Some(_) if file.editable => notice(format_args!("note: kept your {}", path.display())),
+            Some(_) if file.editable => note(format_args!("kept your {}", path.display())),
             old => {
                 ensure!(
                     old.as_deref().is_none_or(is_generated),

@@ -6,6 +6,7 @@ mod devices;
 mod error_table;
 mod export;
 mod inspect;
+mod mesh_files;
 mod model_file;
 mod predict;
 mod progress;
@@ -83,6 +84,10 @@ fn reader_left(error: &anyhow::Error) -> bool {
 /// Prints a line to standard error. A closed stream loses the line, not the work.
 fn notice(message: impl std::fmt::Display) {
     let _ = writeln!(io::stderr(), "{message}");
+}
+
+fn note(text: impl std::fmt::Display) {
+    notice(format_args!("note: {text}"));
 }
 
 /// Prints the result of `--json`.

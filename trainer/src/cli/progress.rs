@@ -2,16 +2,29 @@
 
 use std::time::Duration;
 
+use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
-use nirom::{Event, Progress};
+use nirom::{Event, Progress, TrainConfig, TrainError};
 
-use super::notice;
+use super::note;
+
+/// Trains with a progress bar, and passes on what the device has to say.
+pub fn with_bar<T>(
+    config: &TrainConfig,
+    train: impl FnOnce(&TrainConfig) -> Result<T, TrainError>,
+) -> Result<T> {
+    let bar = Bar::new();
+    let trained = train(&TrainConfig { progress: bar.progress(), ..config.clone() });
+    drop(bar);
+    config.device.take_notices().iter().for_each(note);
+    Ok(trained?)
+}
 
 /// A bar that shows on a terminal only, and clears itself when dropped.
-pub struct Bar(ProgressBar);
+struct Bar(ProgressBar);
 
 impl Bar {
-    pub fn new() -> Self {
+    fn new() -> Self {
         let bar = ProgressBar::new_spinner();
         if !bar.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(100));
@@ -19,7 +32,7 @@ impl Bar {
         Self(bar)
     }
 
-    pub fn progress(&self) -> Progress {
+    fn progress(&self) -> Progress {
         let bar = self.0.clone();
         Progress::new(move |event| match event {
             Event::Step { name, parts } => {
@@ -34,7 +47,7 @@ impl Bar {
                 bar.set_position(0);
             }
             Event::Advance => bar.inc(1),
-            Event::Notice(text) => bar.suspend(|| notice(format_args!("note: {text}"))),
+            Event::Notice(text) => bar.suspend(|| note(text)),
         })
     }
 }

@@ -2,12 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use nirom::{
     ReportConfig, ReportEntry, Verification,
     runtime::Model,
-    study::{Mesh, RunSource, write_file},
+    study::{RunSource, write_file},
 };
+
+use super::mesh_files::MeshFiles;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Report")]
@@ -20,32 +22,15 @@ pub struct ReportArgs {
     #[arg(long, value_name = "AxB", value_delimiter = 'x', requires = "report")]
     shape: Vec<usize>,
 
-    /// A matrix with each point's coordinates
-    #[arg(long, value_name = "FILE", requires = "report")]
-    coords: Option<PathBuf>,
-
-    /// A matrix with the three points of each triangle
-    #[arg(long, value_name = "FILE", requires = "coords")]
-    triangles: Option<PathBuf>,
-
-    /// A VTK file with the mesh, such as one of the runs
-    #[arg(long, value_name = "FILE", requires = "report", conflicts_with = "coords")]
-    mesh: Option<PathBuf>,
+    #[command(flatten)]
+    pub mesh: MeshFiles,
 }
 
 impl ReportArgs {
-    /// The files that are read.
-    pub fn sources(&self) -> impl Iterator<Item = &PathBuf> {
-        [&self.coords, &self.triangles, &self.mesh].into_iter().flatten()
-    }
-
     pub fn config(&self, title: String) -> Result<ReportConfig> {
-        let mesh = match (&self.mesh, &self.coords) {
-            (Some(mesh), _) => Some(Mesh::open(mesh)?),
-            (_, Some(coords)) => Some(Mesh::from_matrices(coords, self.triangles.as_deref())?),
-            _ => None,
-        };
-        Ok(ReportConfig { title, shape: self.shape.clone(), mesh })
+        let has_mesh = self.mesh.paths().next().is_some();
+        ensure!(self.report.is_some() || !has_mesh, "a mesh is only for --report");
+        Ok(ReportConfig { title, shape: self.shape.clone(), mesh: self.mesh.open()? })
     }
 }
 

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use nirom::study::{Purpose, RunsIn, StreamedStudy, Study, StudyError, StudyFiles};
 
-use super::notice;
+use super::note;
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Study")]
@@ -99,6 +99,6 @@ impl StudyArgs {
 fn with_notices<T>(open: impl FnOnce(&mut Vec<String>) -> Result<T, StudyError>) -> Result<T> {
     let mut notices = Vec::new();
     let opened = open(&mut notices);
-    notices.iter().for_each(|text| notice(format_args!("note: {text}")));
+    notices.iter().for_each(note);
     Ok(opened?)
 }

@@ -5,7 +5,7 @@ use std::{io::Write, path::PathBuf, process::ExitCode};
 use anyhow::Result;
 use nirom::{Bounds, TrainConfig, study::write_table};
 
-use super::{study_args::StudyArgs, train::with_bar};
+use super::{progress::with_bar, study_args::StudyArgs};
 
 /// Plan the next runs of a study, where they should cut the error most
 #[derive(clap::Args)]

@@ -4,13 +4,13 @@ use std::{io::Write, path::PathBuf, process::ExitCode, time::Instant};
 
 use anyhow::Result;
 use nirom::{
-    ErrorSplit, RegionChoice, Standing, Summary, TrainConfig, TrainError, Trained, Transform,
-    Verification, study::OutputFile,
+    ErrorSplit, RegionChoice, Standing, Summary, Trained, Transform, Verification,
+    study::OutputFile,
 };
 use serde::Serialize;
 
 use super::{
-    error_table, inspect::print_cost, notice, print_json, progress::Bar, study_args::StudyArgs,
+    error_table, inspect::print_cost, note, print_json, progress::with_bar, study_args::StudyArgs,
     train_args::TrainArgs,
 };
 
@@ -82,7 +82,7 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<ExitCode> {
         print_choices(out, &trained, &summary)?;
         print_cost(out, &summary)?;
         if let Some(validation) = validation {
-            validation.warnings().iter().for_each(|text| notice(format_args!("note: {text}")));
+            validation.warnings().iter().for_each(note);
             error_table::print(out, &["Cross-validation".into()], &[validation])?;
         }
         writeln!(out, "Wrote {} in {seconds:.1} s", args.output.display())?;
@@ -90,19 +90,7 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Trains with a progress bar, and passes on what the device has to say.
-pub fn with_bar<T>(
-    config: &TrainConfig,
-    train: impl FnOnce(&TrainConfig) -> Result<T, TrainError>,
-) -> Result<T> {
-    let bar = Bar::new();
-    let trained = train(&TrainConfig { progress: bar.progress(), ..config.clone() });
-    drop(bar);
-    config.device.take_notices().iter().for_each(|text| notice(format_args!("note: {text}")));
-    Ok(trained?)
-}
-
-pub fn print_choices(out: &mut dyn Write, trained: &Trained, summary: &Summary) -> Result<()> {
+fn print_choices(out: &mut dyn Write, trained: &Trained, summary: &Summary) -> Result<()> {
     if let Some(best) = trained.ranking.first() {
         writeln!(out, "Ranking         NRMSE on the same {} held-out runs", best.held_out_runs)?;
     }

@@ -128,7 +128,7 @@ impl Args {
                 .iter()
                 .chain(outputs[..index].iter().copied())
                 .any(|file| same_file(file, output))
-                || self.report.sources().any(|file| StudyFiles::new(file).includes(output));
+                || self.report.mesh.paths().any(|file| StudyFiles::new(file).includes(output));
             ensure!(
                 !is_taken,
                 "this command also uses {}; choose another output",

@@ -5,7 +5,10 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::{LargestError, Trial, VerifyError};
-use crate::lanes::{combine, lanes, sum_of_squares, update};
+use crate::{
+    lanes::{combine, lanes, sum_of_squares, update},
+    predict::{PARALLEL_VALUES, ROW_VALUES},
+};
 
 /// The half-width of a 95% interval, in standard deviations.
 pub const INTERVAL: f64 = 1.96;
@@ -14,12 +17,8 @@ pub const INTERVAL: f64 = 1.96;
 const BLOCK_POINTS: usize = 1 << 16;
 /// Rows of this many points are read one by one, which spares transposing them twice.
 const WIDE_ROW: usize = 512;
-/// The least work, in values, that is worth a thread.
-const STRIPE_VALUES: usize = 1 << 16;
 /// The most stripes of rows. The data sets their number, so threads cannot change a sum.
 const MOST_STRIPES: usize = 16;
-/// What a row costs before its points, in the time of as many values.
-const ROW_VALUES: usize = 256;
 
 /// Sums over some rows of some consecutive points.
 pub struct Tally {
@@ -48,7 +47,7 @@ impl Tally {
             return Self::of_blocks(trial, points);
         }
         let work = rows * (points.len() + ROW_VALUES);
-        let count = (rows / 16).min(work / STRIPE_VALUES).clamp(1, MOST_STRIPES);
+        let count = (rows / 16).min(work / PARALLEL_VALUES).clamp(1, MOST_STRIPES);
         let stripe = |k: usize| {
             Self::of_stripe(trial, k * rows / count..(k + 1) * rows / count, points.clone())
         };

@@ -41,9 +41,8 @@ impl<'b> Trial<'b> {
     ) -> Result<(), PredictError> {
         let (model, given) = (&self.model, self.study.inputs().row(row));
         let (inputs, scratch) = scratch.split_at_mut(given.len());
-        for ((input, &value), &[low, high]) in inputs.iter_mut().zip(&given).zip(model.ranges()) {
-            *input = (value as f32).max(low).min(high);
-        }
+        inputs.iter_mut().zip(&given).for_each(|(input, &value)| *input = value as f32);
+        model.clamp(inputs);
         let mut prediction = model.predict(inputs, scratch)?;
         prediction.field_chunk(first, field)?;
         if std_dev.is_empty() { Ok(()) } else { prediction.std_dev_chunk(first, std_dev) }

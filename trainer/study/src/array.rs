@@ -9,6 +9,7 @@ use crate::{
     error::{InFile, invalid, listed, require},
     limits::{BATCH_VALUES, MAX_RUNS},
     names,
+    reorder::{tall_to_rows, to_c_order},
     source::batches,
     storage::{ByPoint, ByRun, Numbers, Spool},
 };
@@ -71,13 +72,18 @@ impl Array {
         self.shape.iter().copied().filter(|&axis| axis != 1).collect()
     }
 
-    /// The numbers, in the order in which they are stored.
-    pub fn numbers(&self) -> io::Result<Numbers> {
+    /// Fails unless the array holds some numbers.
+    pub fn check(&self) -> io::Result<&Load> {
         let load = self.load.as_ref().map_err(|holds| {
             invalid!("{} holds {holds}; it must be an array of real numbers", self.title())
         })?;
         require!(self.len() > 0, "{} is empty", self.title());
-        let numbers = load()?;
+        Ok(&**load)
+    }
+
+    /// The numbers, in the order in which they are stored.
+    pub fn numbers(&self) -> io::Result<Numbers> {
+        let numbers = self.check()?()?;
         require!(
             numbers.len() == self.len(),
             "it is cut short or damaged: {self} holds {} values",
@@ -157,34 +163,6 @@ impl fmt::Display for Array {
 /// The product of `axes`, or `usize::MAX` if it overflows.
 pub fn count(axes: &[usize]) -> usize {
     axes.iter().fold(1, |count: usize, &axis| count.saturating_mul(axis))
-}
-
-/// Copies a tall matrix that is stored column by column into rows, a band of them at a time.
-fn tall_to_rows(columns: &Numbers, rows: usize, width: usize) -> io::Result<Numbers> {
-    let (mut spool, scalar) = (Spool::new(), columns.scalar().as_float());
-    for band in batches(0..rows, (BATCH_VALUES / 16 / width).max(256)) {
-        let mut block = DMatrix::zeros(band.len(), width);
-        for (column, out) in block.as_mut_slice().chunks_mut(band.len()).enumerate() {
-            columns.read(column * rows + band.start, out)?;
-        }
-        spool.push(block.transpose().as_slice(), scalar)?;
-    }
-    spool.into_numbers(scalar)
-}
-
-/// Reorders `values` from first axis fastest to last axis fastest.
-fn to_c_order(values: &[f64], axes: &[usize]) -> Vec<f64> {
-    fn gather(values: &[f64], axes: &[usize], stride: usize, out: &mut Vec<f64>) {
-        match axes {
-            [] | [_] => out.extend(values.iter().step_by(stride)),
-            [axis, rest @ ..] => {
-                (0..*axis).for_each(|at| gather(&values[at * stride..], rest, stride * axis, out));
-            }
-        }
-    }
-    let mut out = Vec::with_capacity(values.len());
-    gather(values, axes, 1, &mut out);
-    out
 }
 
 /// The array called `name`, or the only one whose path ends in it or, failing that, has it.

@@ -1,7 +1,8 @@
 //! Simulation studies: runs that map a few inputs to a large field, and the files that hold them.
 //!
-//! [`StudyFiles`] opens a [`Study`], [`InputTable`] reads the rows to predict, and [`RowWriter`]
-//! and [`OutputFile`] write results. `docs/data.md` describes the formats and layouts.
+//! [`StudyFiles`] opens a [`Study`] or a [`StreamedStudy`], [`InputTable`] reads the rows to
+//! predict, and [`RowWriter`] and [`OutputFile`] write results.
+//! `docs/data.md` describes the formats and layouts.
 
 mod array;
 mod error;
@@ -12,6 +13,8 @@ mod location;
 mod mesh;
 mod names;
 mod open;
+mod placed;
+mod reorder;
 mod source;
 mod storage;
 mod study;
@@ -25,8 +28,7 @@ pub use limits::{MAX_FIELDS, MAX_INPUTS, MAX_POINTS, MAX_REFERENCE_RUNS, MAX_RUN
 pub use mesh::Mesh;
 pub use names::find as find_name;
 pub use open::{Purpose, RunsIn, StreamedStudy, StudyFiles};
+pub use placed::Placed;
 pub use source::FieldSource;
 pub use study::{Field, RunSource, Study};
-pub use write::{
-    Float, OutputFile, Placed, RowWriter, VtuWriter, same_file, write_file, write_table,
-};
+pub use write::{Float, OutputFile, RowWriter, VtuWriter, same_file, write_file, write_table};

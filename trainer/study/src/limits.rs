@@ -16,6 +16,9 @@ pub(crate) const BATCH_VALUES: usize = 1 << 20;
 /// The same for the rows of a table.
 pub(crate) const BATCH_ROWS: usize = 1 << 12;
 
+/// Deflate cannot shrink data by more than this factor.
+pub(crate) const MAX_DEFLATE_RATIO: u64 = 1032;
+
 /// Fails if there are more than `limit` of `things`.
 pub(crate) fn check(count: usize, limit: usize, things: &str) -> std::io::Result<()> {
     crate::error::require!(count <= limit, "it has {count} {things}; the limit is {limit}");

@@ -182,3 +182,12 @@ fn an_interruption_leaves_the_earlier_file() {
     assert!(!child.wait().unwrap().success());
     assert_eq!(folder.read("y.npy"), b"earlier");
 }
+
+#[test]
+fn clamping_one_input_does_not_hide_another_that_is_not_finite() {
+    let blob = Blob::from_bytes(&MODEL);
+    let predictor = nirom::Predictor::new(blob.load().unwrap(), true);
+    let inputs = DMatrix::from_row_slice(2, 2, &[9.0, 900.0, 9.0, f64::NAN]);
+    assert_eq!(predictor.check(&inputs.rows(0, 1).into()).unwrap(), 1);
+    assert_eq!(predictor.check(&inputs).unwrap_err().row, 1);
+}

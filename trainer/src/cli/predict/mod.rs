@@ -15,7 +15,7 @@ use nirom::{
     study::{StudyFiles, same_file},
 };
 
-use super::{model_file::ModelFile, notice};
+use super::{mesh_files::MeshFiles, model_file::ModelFile, note};
 use outputs::Outputs;
 use rows::Rows;
 
@@ -54,21 +54,12 @@ pub struct Args {
     #[arg(long)]
     clamp: bool,
 
-    /// For .vtu output, a VTK file with the mesh, such as one of the runs
-    #[arg(long, value_name = "FILE", conflicts_with = "coords")]
-    mesh: Option<PathBuf>,
-
-    /// For .vtu output, a matrix with each point's coordinates
-    #[arg(long, value_name = "FILE")]
-    coords: Option<PathBuf>,
-
-    /// A matrix with the three points of each triangle
-    #[arg(long, value_name = "FILE", requires = "coords")]
-    triangles: Option<PathBuf>,
-
     /// The axes of a row in .npy and .vtu output, such as 32x32 [default: as in the study]
     #[arg(long, value_name = "AxB", value_delimiter = 'x')]
     shape: Vec<usize>,
+
+    #[command(flatten, next_help_heading = "Mesh, for .vtu output")]
+    mesh: MeshFiles,
 }
 
 pub fn run(args: &Args, _out: &mut dyn Write) -> Result<ExitCode> {
@@ -91,7 +82,7 @@ pub fn run(args: &Args, _out: &mut dyn Write) -> Result<ExitCode> {
             .map_err(|error| rows.explain(batch, error))?;
     }
     if clamped > 0 {
-        notice(format_args!("note: clamped {clamped} of {} rows to the valid range", rows.len()));
+        note(format_args!("clamped {clamped} of {} rows to the valid range", rows.len()));
     }
 
     let mut outputs = Outputs::create(args, &predictor, rows.len())?;
@@ -126,7 +117,7 @@ impl Args {
             "the fields and --std-dev would both go to {}; give each its own file",
             self.output.display()
         );
-        let has_mesh = self.mesh.is_some() || self.coords.is_some();
+        let has_mesh = self.mesh.paths().next().is_some();
         match (self.outputs().any(|output| is_vtu(output)), has_mesh) {
             (true, false) => {
                 bail!(".vtu output needs a mesh: give --mesh, or --coords and --triangles")
@@ -137,8 +128,7 @@ impl Args {
     }
 
     fn refuse_overwrite(&self, output: &Path) -> Result<()> {
-        let mut sources =
-            [&self.inputs, &self.mesh, &self.coords, &self.triangles].into_iter().flatten();
+        let mut sources = self.inputs.iter().chain(self.mesh.paths());
         let is_source = sources.any(|file| StudyFiles::new(file).includes(output));
         ensure!(
             !is_source && !same_file(output, &self.model),

@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Result, ensure};
 use nirom::{
     Predictor,
-    study::{Field, Mesh, OutputFile, RowWriter, VtuWriter},
+    study::{Field, OutputFile, RowWriter, VtuWriter},
 };
 
 use super::{Args, is_vtu};
@@ -84,19 +84,13 @@ impl Outputs {
 
 impl Output {
     fn create(args: &Args, path: &Path, fields: &[Field], rows: usize) -> Result<Self> {
-        let mesh = match (&args.mesh, &args.coords) {
-            (Some(mesh), _) if is_vtu(path) => Mesh::open(mesh)?,
-            (_, Some(coords)) if is_vtu(path) => {
-                Mesh::from_matrices(coords, args.triangles.as_deref())?
-            }
-            _ => {
-                let shape = match fields {
-                    [field] => field.shape.clone(),
-                    _ => vec![fields.iter().map(Field::points).sum()],
-                };
-                let names = fields.iter().flat_map(point_names);
-                return Ok(Self::Matrix(RowWriter::create(path, rows, &shape, names)?));
-            }
+        let Some(mesh) = (if is_vtu(path) { args.mesh.open()? } else { None }) else {
+            let shape = match fields {
+                [field] => field.shape.clone(),
+                _ => vec![fields.iter().map(Field::points).sum()],
+            };
+            let names = fields.iter().flat_map(point_names);
+            return Ok(Self::Matrix(RowWriter::create(path, rows, &shape, names)?));
         };
         (0..rows).try_for_each(|row| args.refuse_overwrite(&numbered(path, row, rows)))?;
         Ok(Self::Meshes { writer: VtuWriter::new(mesh, fields)?.into(), path: path.into(), rows })

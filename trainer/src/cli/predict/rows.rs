@@ -10,7 +10,7 @@ use nirom::{
     study::{InputTable, find_name},
 };
 
-use super::{Args, notice};
+use super::{Args, note};
 
 pub enum Rows {
     One(DMatrix<f64>),
@@ -24,7 +24,7 @@ impl Rows {
             return Ok(Self::One(row.context("--at")?));
         };
         let table = InputTable::open(path, names)?;
-        table.notices().iter().for_each(|text| notice(format_args!("note: {text}")));
+        table.notices().iter().for_each(note);
         Ok(Self::Table(table))
     }
 

@@ -10,11 +10,11 @@ use hdf5_reader::{
     messages::{HdfMessage, layout::DataLayout},
 };
 
-use super::{ArrayFile, NAMES, guard::guarded, npz::MAX_DEFLATE_RATIO};
+use super::{ArrayFile, NAMES, guard::guarded};
 use crate::{
     array::{self, Array},
     error::{invalid, require},
-    limits::BATCH_VALUES,
+    limits::{BATCH_VALUES, MAX_DEFLATE_RATIO},
     names::is_one_of,
     storage::{Bytes, Kind, Numbers, Scalar, Spool},
 };

@@ -7,10 +7,10 @@ use std::io::{self, Read};
 
 use flate2::bufread::ZlibDecoder;
 
-use super::npz::MAX_DEFLATE_RATIO;
 use crate::{
     array::Array,
     error::{invalid, require},
+    limits::MAX_DEFLATE_RATIO,
     storage::{Bytes, Kind, Numbers, Scalar, Spool},
 };
 

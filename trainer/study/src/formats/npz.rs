@@ -7,12 +7,10 @@ use zip::{CompressionMethod, ZipArchive, result::ZipError};
 use super::{ArrayFile, NAMES, npy::Header};
 use crate::{
     error::{invalid, require},
+    limits::MAX_DEFLATE_RATIO,
     names::is_one_of,
     storage::{Bytes, Reader, Spool},
 };
-
-/// Deflate cannot shrink data by more than this factor.
-pub const MAX_DEFLATE_RATIO: u64 = 1032;
 
 pub struct Archive {
     bytes: Bytes,

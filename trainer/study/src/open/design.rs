@@ -38,8 +38,9 @@ impl Design {
             let numeric = (0..table.width()).filter(|&at| table.content(at) == Content::Numbers);
             // Some of them may turn out to be indices.
             let count = numeric.count();
-            limits::check(count, if count > 2 * MAX_INPUTS { MAX_INPUTS } else { count }, "inputs")
-                .in_file(path)?;
+            if count > 2 * MAX_INPUTS {
+                limits::check(count, MAX_INPUTS, "inputs").in_file(path)?;
+            }
         }
         let names_files =
             |column| patterns.iter().any(|pattern| run_paths::uses(pattern, &table, column));

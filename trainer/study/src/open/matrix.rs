@@ -72,9 +72,7 @@ fn from_array(
     runs_in: Option<RunsIn>,
 ) -> Result<(Part, RunAxis), StudyError> {
     let runs = design.runs();
-    if !array.is_numeric() || array.len() == 0 {
-        array.numbers().in_file(path)?;
-    }
+    array.check().in_file(path)?;
     let (axis, is_square) = run_axis(array, design, runs_in).in_file(path)?;
     limits::check(array.len() / runs, MAX_POINTS, "points in a run").in_file(path)?;
 

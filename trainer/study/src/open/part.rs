@@ -49,7 +49,7 @@ impl Part {
         let (runs, mut failed) = (self.values.runs(), Vec::new());
         for band in batches(0..runs, if runs > BATCH_ROWS { BATCH_ROWS / 4 } else { runs }) {
             let blocks =
-                Vec::from_iter(batches(0..self.values.points(), BATCH_VALUES / 4 / band.len()));
+                Vec::from_iter(batches(0..self.values.points(), BATCH_VALUES / band.len()));
             let scan = |mut rows: BTreeSet<usize>, points| {
                 rows.extend(unusable_rows(&self.values.read(band.clone(), points)?));
                 Ok::<_, StudyError>(rows)

@@ -6,4 +6,4 @@ mod vtu;
 
 pub use output::{OutputFile, same_file, write_file};
 pub use rows::{Float, RowWriter, write_table};
-pub use vtu::{Placed, VtuWriter};
+pub use vtu::VtuWriter;

@@ -133,3 +133,19 @@ impl Input<'_> {
         Ok(std::mem::replace(&mut self.decoded, extra))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use flate2::{Compression, bufread::ZlibEncoder};
+
+    use super::*;
+
+    #[test]
+    fn a_zlib_block_must_match_its_checksum() {
+        let (bytes, mut packed) = ([7; 4096], Vec::new());
+        ZlibEncoder::new(&bytes[..], Compression::none()).read_to_end(&mut packed).unwrap();
+        assert_eq!(Compressor::Zlib.unpack(&packed, bytes.len()), Some(bytes.into()));
+        packed[100] ^= 1;
+        assert_eq!(Compressor::Zlib.unpack(&packed, bytes.len()), None);
+    }
+}

@@ -7,10 +7,10 @@ mod xml;
 
 use std::{collections::BTreeMap, io, sync::Arc};
 
-use super::npz::MAX_DEFLATE_RATIO;
 use crate::{
     array::{self, Array},
     error::require,
+    limits::MAX_DEFLATE_RATIO,
     storage::{Bytes, Numbers, Scalar, Spool},
 };
 
