@@ -198,12 +198,12 @@ impl Fitted {
                 (root_mean_squares(&residuals), residuals, runs, truth.points)
             };
             let plain = test(held_out);
-            let mut errors = plain.0.clone();
+            let mut errors: Vec<f64> = plain.0.iter().map(|error| region.flattery * error).collect();
             let (mut expected, residuals, probes, points) = across_gaps.map_or(plain, test);
             expected
                 .iter_mut()
                 .zip(&errors)
-                .for_each(|(expected, &error)| *expected = expected.max(region.flattery * error));
+                .for_each(|(expected, &error)| *expected = expected.max(error));
             errors.iter_mut().for_each(|error| *error = error.min(LARGEST_ERROR));
             Decoder { points, scaling, weights, sensitivities, probes, residuals, expected, errors }
         };

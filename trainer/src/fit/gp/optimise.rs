@@ -43,8 +43,6 @@ pub const FEW_RUNS: usize = 10;
 
 /// One line search may take several evaluations that gain nothing.
 const PATIENCE: usize = 7;
-/// The first may take more, as it knows nothing of the curvature.
-const FEWEST_EVALUATIONS: usize = 16;
 /// While [`PATIENCE`] evaluations gain this much, a search may run to three times its length.
 const RAPID_GAIN: f64 = 0.02;
 
@@ -65,12 +63,8 @@ impl Effort {
     /// Whether to stop, given the lowest cost after each evaluation so far.
     fn is_spent(&self, lowest: &[f64]) -> bool {
         let Some([before, .., now]) = lowest.last_chunk::<{ PATIENCE + 1 }>() else { return false };
-        let most = match before - now {
-            gain if gain < self.tolerance => FEWEST_EVALUATIONS,
-            gain if gain > RAPID_GAIN => 3 * self.evaluations,
-            _ => self.evaluations,
-        };
-        lowest.len() >= most
+        let most = self.evaluations * if before - now > RAPID_GAIN { 3 } else { 1 };
+        before - now < self.tolerance || lowest.len() >= most
     }
 }
 
