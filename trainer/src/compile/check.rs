@@ -5,7 +5,7 @@ use nalgebra::DMatrix;
 use super::{draw::Draw, field::Weighing};
 use crate::{
     Blob, TrainError,
-    fit::{Decoder, Fitted, survey::Point},
+    fit::{Decoder, Fitted, block::Point},
 };
 
 /// Inputs inside the training range, and in its margin.

@@ -4,7 +4,7 @@
 //! from held-out errors, so they hold truncation as well; the compiled model's error is added.
 
 use nalgebra::DMatrix;
-use nirom_linalg::{host::Cholesky, kernel::Shape};
+use nirom_linalg::kernel::Shape;
 
 use super::{
     builder::Builder,
@@ -12,117 +12,21 @@ use super::{
     features::{Centres, Series, Union},
     price::Price,
     program::Draft,
+    spread::{MOST_RUNS, Spread, weighted_quantile},
     target::{Target, Teacher, Unseen},
     tree::Points,
 };
 use crate::TrainError;
-use crate::fit::{
-    Decoder, Fitted, Prepared, Region, Transform,
-    gp::{self, Kernel, factorise},
-    survey::spread,
-};
+use crate::fit::{Decoder, Fitted, Transform, gp::Kernel, survey::spread};
 
 /// The most points that the tiles are planned on.
 const MOST_PLANNED: usize = 1 << 15;
 
-/// The most runs that shape the spread.
-const MOST_RUNS: usize = 400;
-
 /// The mean square error, in octaves, that storing the error bars may add to that of their best fit.
 const ALLOWANCE: f64 = 0.02;
 
-/// Truncation and rounding err at the runs too: this share of a typical new run's variance.
-const FLOOR: f64 = 0.3;
-
 /// A point, and its standard deviation where the spread is 1.
 pub type Level = (u32, f32);
-
-/// A region's relative deviation: near 1 at a typical new run.
-struct Spread {
-    kernel: Kernel,
-    centres: gp::Features,
-    cholesky: Cholesky,
-    /// The median variance of a left-out run.
-    typical: f64,
-    /// The most relative deviation. Far beyond any that was tested, its size is a guess.
-    ceiling: f64,
-    /// The median at fresh inputs.
-    usual: f64,
-    /// At each training run, had it been left out.
-    left_out: Vec<f64>,
-}
-
-impl Spread {
-    fn new(region: &Region, prepared: &Prepared, fresh: &DMatrix<f64>) -> Self {
-        let unit = &prepared.unit;
-        let runs = spread(unit.nrows(), MOST_RUNS);
-        let mut spread = Self::of_runs(&region.kernel, unit, &runs);
-        let mut variances = spread.variances(unit);
-        let own = spread.cholesky.inverse().diagonal().map(f64::recip);
-        runs.iter().zip(&own).for_each(|(&run, &own)| variances[run] = own);
-        let mut tested = runs;
-        if let Some(held_out) = &region.across_gaps {
-            for gap in &prepared.gaps {
-                let kept: Vec<usize> = tested
-                    .iter()
-                    .copied()
-                    .filter(|run| gap.kept.binary_search(run).is_ok())
-                    .collect();
-                let without = Self::of_runs(&region.kernel, unit, &kept)
-                    .variances(&unit.select_rows(&gap.judged));
-                gap.judged
-                    .iter()
-                    .zip(without)
-                    .for_each(|(&run, variance)| variances[run] = variance);
-            }
-            tested.clone_from(&held_out.runs);
-        }
-        spread.typical =
-            weighted_quantile(tested.iter().map(|&run| (variances[run], 1)).collect(), 0.5);
-        spread.left_out = variances.into_iter().map(|variance| spread.relative(variance)).collect();
-        let fresh: Vec<_> = spread
-            .variances(fresh)
-            .into_iter()
-            .map(|variance| (spread.relative(variance), 1))
-            .collect();
-        spread.usual = weighted_quantile(fresh.clone(), 0.5);
-        spread.ceiling =
-            2.0 * spread.left_out.iter().copied().fold(weighted_quantile(fresh, 0.8), f64::max);
-        spread
-    }
-
-    /// The posterior after some runs, not yet scaled.
-    fn of_runs(kernel: &Kernel, unit: &DMatrix<f64>, runs: &[usize]) -> Self {
-        let centres = kernel.features(&unit.select_rows(runs));
-        let matrix = kernel.cross(&centres, &centres);
-        // A variance is a difference from the prior's, which f64 resolves down to about here.
-        let least = 1e-11 * matrix.trace() / runs.len() as f64;
-        let cholesky = factorise(&matrix, kernel.noise[0].exp().max(least));
-        let (kernel, left_out) = (kernel.clone(), Vec::new());
-        Self {
-            kernel,
-            centres,
-            cholesky,
-            typical: 1.0,
-            usual: 1.0,
-            ceiling: f64::INFINITY,
-            left_out,
-        }
-    }
-
-    fn variances(&self, unit: &DMatrix<f64>) -> Vec<f64> {
-        let at = self.kernel.features(unit);
-        let explained = self.cholesky.whiten(self.kernel.cross(&self.centres, &at));
-        let pairs = self.kernel.variances(&at).into_iter().zip(explained.column_iter());
-        pairs
-            .map(|(prior, v)| (prior - v.norm_squared()).max(0.0) + self.kernel.noise[0].exp())
-            .collect()
-    }
-
-    fn relative(&self, variance: f64) -> f64 {
-        (variance / self.typical + FLOOR).sqrt().min(self.ceiling)
-    }
-}
 
 /// The spreads of a model's regions, and the factor that gives its levels the right coverage.
 pub struct ErrorBars<'f> {
@@ -281,15 +185,4 @@ fn dip_kernel(kernel: &Kernel, runs: &DMatrix<f64>) -> Kernel {
         weighted_quantile(squared.column_iter().map(|to| (to.min().sqrt(), 1)).collect(), 0.5);
     dip.scales.iter_mut().for_each(|scale| *scale -= (0.7 * gap.max(1e-6)).ln());
     dip
-}
-
-/// The value below which `share` of the weight lies.
-fn weighted_quantile(mut values: Vec<(f64, usize)>, share: f64) -> f64 {
-    values.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let mut left = share * values.iter().map(|(_, weight)| weight).sum::<usize>() as f64;
-    let found = values.iter().find(|(_, weight)| {
-        left -= *weight as f64;
-        left <= 0.0
-    });
-    found.map_or(1.0, |(value, _)| *value)
 }

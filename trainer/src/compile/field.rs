@@ -12,8 +12,7 @@ use super::{
     tree::Points,
 };
 use crate::fit::{
-    Decoder, Fitted, Region, Regression, Transform, parts,
-    survey::{Point, spread},
+    Decoder, Fitted, Region, Regression, Transform, block::Point, parts, survey::spread,
 };
 
 /// The share of the error that compression may add, unless a budget forces more.

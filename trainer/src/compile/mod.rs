@@ -19,6 +19,7 @@ mod precision;
 mod price;
 mod program;
 mod select;
+mod spread;
 mod target;
 mod tiles;
 mod tree;

@@ -4,10 +4,11 @@ use nalgebra::DMatrix;
 use nirom_linalg::{host, slices};
 
 use super::{
+    block::{Block, Point},
     domain::MARGIN,
     gp::{Inverted, Kernel},
     grid::Gap,
-    survey::{Block, Point, spread},
+    survey::spread,
     transform::{Standardised, Transform},
 };
 

@@ -7,10 +7,11 @@ use nirom_study::StudyError;
 use super::{
     Prepared,
     auto::Standing,
+    block::{Block, Point},
     expert::{relative_errors, root_mean_squares},
     gp::{Gp, Kernel},
     network::{ErrorSplit, Network},
-    survey::{Block, Point, Survey, spread},
+    survey::{Survey, spread},
     transform::{Standardised, Transform},
 };
 use crate::TrainError;
@@ -198,7 +199,8 @@ impl Fitted {
                 (root_mean_squares(&residuals), residuals, runs, truth.points)
             };
             let plain = test(held_out);
-            let mut errors: Vec<f64> = plain.0.iter().map(|error| region.flattery * error).collect();
+            let mut errors: Vec<f64> =
+                plain.0.iter().map(|error| region.flattery * error).collect();
             let (mut expected, residuals, probes, points) = across_gaps.map_or(plain, test);
             expected
                 .iter_mut()

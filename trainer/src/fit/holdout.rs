@@ -13,9 +13,9 @@ use rand_chacha::ChaCha8Rng;
 
 use super::{
     HeldOut, Prepared, Transform,
+    block::Block,
     expert::{relative_errors, root_mean_squares},
     gp::{Inverted, Kernel},
-    survey::Block,
     transform::Standardised,
 };
 

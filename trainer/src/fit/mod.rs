@@ -2,6 +2,7 @@
 
 pub mod advice;
 pub mod auto;
+pub mod block;
 pub mod decomposition;
 pub mod domain;
 pub mod draw;
@@ -27,6 +28,7 @@ use nirom_linalg::{Device, kernel::Shape};
 use nirom_study::Study;
 
 pub use self::{
+    block::{Block, Point},
     domain::Domain,
     fitted::{Decoder, Fitted, HeldOut, Region, Regression},
     survey::Survey,

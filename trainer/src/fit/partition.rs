@@ -6,9 +6,10 @@ use rayon::prelude::*;
 
 use super::{
     Prepared, Searched,
+    block::{Block, Point},
     expert::{Expert, Judge},
     pod::Pod,
-    survey::{Block, Point, spread},
+    survey::spread,
     transform::{Standardised, Transform},
 };
 use crate::TrainError;

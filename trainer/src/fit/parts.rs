@@ -1,7 +1,7 @@
 //! Parts of the output that are each judged on their own scale: the named fields, and within one,
 //! points that vary far less than the rest, as when two quantities share a matrix.
 
-use super::survey::{NEGLIGIBLE, Point};
+use super::block::{NEGLIGIBLE, Point};
 
 /// A jump of this factor between sorted ranges sets the smaller ones apart.
 const JUMP: f32 = 100.0;

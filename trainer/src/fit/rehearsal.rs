@@ -3,7 +3,7 @@
 use nalgebra::DMatrix;
 use nirom_study::Study;
 
-use super::{Fitted, GpConfig, Prepared, pod_gp, survey::Block};
+use super::{Fitted, GpConfig, Prepared, block::Block, pod_gp};
 use crate::{Progress, TrainError};
 
 /// A study of some runs of a block, from unit inputs, with each point in its own unit.

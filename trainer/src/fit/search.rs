@@ -9,11 +9,11 @@ use rayon::prelude::*;
 
 use super::{
     GpConfig, Searched,
+    block::Block,
     expert::{Expert, Judge},
     gp::{Effort, Kernel, Objective, SHAPES, Term, optimise},
     grid::{self, Gap},
     pod::Pod,
-    survey::Block,
     transform::{Standardised, Transform},
 };
 use crate::Progress;

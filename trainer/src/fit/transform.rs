@@ -4,7 +4,7 @@ use nalgebra::DMatrix;
 use nirom_linalg::{kernel, slices};
 use serde::Serialize;
 
-use super::survey::{Block, Point};
+use super::block::{Block, Point};
 
 /// A function of the field that is modelled in its place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]

@@ -5,7 +5,7 @@ use nirom_linalg::host;
 
 use super::layers::least_squares;
 use crate::fit::{
-    survey::Block,
+    block::Block,
     transform::{Standardised, Transform},
 };
 
