@@ -19,6 +19,7 @@ pub const CONSTANT: u8 = u8::MAX;
 
 /// Multiply-adds to spend on judging each expert, which sets the number of runs left out in turn.
 const PROBE_WORK: usize = 1 << 32;
+const JUDGED_POINTS: usize = 128;
 
 /// Every point's region, and what each region holds.
 pub struct Partition {
@@ -102,12 +103,16 @@ impl Partition {
     }
 }
 
+/// Each point's expert. The points are judged a few at a time, so that their copies stay in the cache.
 fn winners(block: &Block, runs: &[usize], experts: &[Expert], judges: &[Judge]) -> Vec<u8> {
-    let start = |point: &Point| (f64::INFINITY, if point.varies() { 0 } else { CONSTANT });
-    let mut best: Vec<(f64, u8)> = block.points.iter().map(start).collect();
-    if !judges.is_empty() {
-        let block = block.select_runs(runs);
-        let mut standardised: Vec<Standardised> = Vec::new();
+    let mut winners: Vec<u8> =
+        block.points.iter().map(|point| if point.varies() { 0 } else { CONSTANT }).collect();
+    let contested: Vec<usize> =
+        (0..winners.len()).filter(|&column| winners[column] == 0 && !judges.is_empty()).collect();
+    for columns in contested.chunks(JUDGED_POINTS) {
+        let block = block.select(columns).select_runs(runs);
+        let (mut standardised, mut least) =
+            (Vec::<Standardised>::new(), vec![f64::INFINITY; columns.len()]);
         for (region, (expert, judge)) in experts.iter().zip(judges).enumerate() {
             let transform = expert.transform;
             let known = standardised.iter().position(|other| other.transform == transform);
@@ -115,13 +120,13 @@ fn winners(block: &Block, runs: &[usize], experts: &[Expert], judges: &[Judge]) 
                 standardised.push(Standardised::new(&block, transform));
                 standardised.len() - 1
             });
-            let errors = judge.errors(&block, &standardised[position]);
-            for ((best, error), point) in best.iter_mut().zip(errors).zip(&block.points) {
-                if error < best.0 && expert.serves(point) && best.1 != CONSTANT {
-                    *best = (error, region as u8);
+            for (at, error) in judge.errors(&block, &standardised[position]).into_iter().enumerate()
+            {
+                if error < least[at] && expert.serves(&block.points[at]) {
+                    (least[at], winners[columns[at]]) = (error, region as u8);
                 }
             }
         }
     }
-    best.into_iter().map(|(_, region)| region).collect()
+    winners
 }

@@ -11,7 +11,7 @@ use super::{Block, Point};
 use crate::{Progress, TrainError};
 
 /// Values in a streamed block.
-const BLOCK_VALUES: usize = 1 << 20;
+const BLOCK_VALUES: usize = 1 << 19;
 /// Values in the sample, and the least and most points.
 const SAMPLE_VALUES: usize = 1 << 22;
 const SAMPLE_POINTS: [usize; 2] = [1024, 16384];
