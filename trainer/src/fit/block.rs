@@ -88,10 +88,6 @@ impl Block {
         blocks
     }
 
-    pub fn filter(&self, keep: impl Fn(&Point) -> bool) -> Self {
-        self.select(&(0..self.points.len()).filter(|&p| keep(&self.points[p])).collect::<Vec<_>>())
-    }
-
     pub fn select_runs(&self, runs: &[usize]) -> Self {
         let mut values = Vec::with_capacity(runs.len() * self.points.len());
         for column in self.values.as_slice().chunks(self.values.nrows()) {
@@ -101,9 +97,11 @@ impl Block {
         Self { points: self.points.clone(), values }
     }
 
-    /// At most `most` of the points, spread over the block.
-    pub fn thin(&self, most: usize) -> Self {
-        self.select(&spread(self.points.len(), most))
+    /// At most `most` of the points that `keep` accepts, spread over the block.
+    pub fn thin(&self, most: usize, keep: impl Fn(&Point) -> bool) -> Self {
+        let kept: Vec<usize> =
+            (0..self.points.len()).filter(|&at| keep(&self.points[at])).collect();
+        self.select(&spread(kept.len(), most).into_iter().map(|at| kept[at]).collect::<Vec<_>>())
     }
 }
 
@@ -118,7 +116,7 @@ mod tests {
         let block = Block { points: (0..9).map(point).collect(), values };
         let region_of = |point: &Point| [1, 0, 1, 255, 1, 1, 0, 255, 1][point.index as usize];
         for (region, share) in block.clone().split(3, region_of).iter().enumerate() {
-            let expected = block.filter(|point| region_of(point) == region);
+            let expected = block.thin(usize::MAX, |point| region_of(point) == region);
             assert_eq!(share.values, expected.values);
             assert!(
                 share.points.iter().map(|p| p.index).eq(expected.points.iter().map(|p| p.index))

@@ -13,7 +13,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::{
     HeldOut, Prepared, Transform,
-    block::Block,
+    block::{Block, Point},
     expert::{relative_errors, root_mean_squares},
     gp::{Inverted, Kernel},
     transform::Standardised,
@@ -53,7 +53,7 @@ pub struct Holdout {
 impl Holdout {
     /// It takes seven runs or more. `None` if no point varies.
     pub fn new(prepared: &Prepared, seed: u64) -> Option<Self> {
-        let block = prepared.survey.sample.filter(|point| point.counts()).thin(MOST_POINTS);
+        let block = prepared.survey.sample.thin(MOST_POINTS, Point::counts);
         block.points.first()?;
         let runs = prepared.unit.nrows();
         let size = (runs / ONE_IN).min(MOST_HELD);
@@ -120,7 +120,8 @@ impl Holdout {
 
 /// Each run's squared leave-one-out error, from a kernel's `precision` P.
 fn difficulties(precision: &DMatrix<f64>, block: &Block) -> Vec<f64> {
-    let values = Standardised::new(&block.thin(MOST_POINTS / 4), Transform::None).values;
+    let values =
+        Standardised::new(&block.thin(MOST_POINTS / 4, Point::counts), Transform::None).values;
     let weights = host::mul(precision, &values);
     let error = |run: usize| weights.row(run).norm_squared() / precision[(run, run)].powi(2);
     (0..precision.nrows()).map(error).collect()

@@ -35,8 +35,8 @@ pub fn choose(prepared: &Prepared, config: &GpConfig) -> Vec<Expert> {
     let parts: BTreeSet<u8> = counted.map(|point| point.part).collect();
     let most = config.most_regions(prepared.unit.nrows()).div_ceil(parts.len().max(1));
     let experts = |part: u8| {
-        let own = sample.filter(|point| point.counts() && point.part == part);
-        let block = own.thin(SEARCH_POINTS).select_runs(&searched.runs);
+        let own = sample.thin(SEARCH_POINTS, |point| point.counts() && point.part == part);
+        let block = own.select_runs(&searched.runs);
         search(&block, searched, config, most, &prepared.progress)
     };
     parts.into_par_iter().flat_map_iter(experts).collect()

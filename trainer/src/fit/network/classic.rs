@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     TrainError,
-    fit::{Survey, holdout::stack, pod::Pod, transform::Standardised},
+    fit::{Point, Survey, holdout::stack, pod::Pod, transform::Standardised},
 };
 
 /// Modes beyond this share of the energy are below the round-off of an f32 product.
@@ -100,8 +100,8 @@ pub fn train(
 fn standardised_fields(setting: &Setting) -> Result<DMatrix<f64>, TrainError> {
     let (survey, mut values) = (&setting.prepared.survey, Vec::new());
     for block in 0..survey.stream(1).blocks {
-        let block = survey.block(block)?.filter(|point| point.varies());
-        values.extend(&Standardised::new(&block, setting.transform).values);
+        let block = survey.block(block)?.thin(usize::MAX, Point::varies);
+        values.extend(&Standardised::in_place(block, setting.transform).values);
     }
     let runs = survey.study.runs();
     Ok(DMatrix::from_vec(runs, values.len() / runs, values))
