@@ -28,7 +28,9 @@ REPEAT_SECONDS = 1.0
 
 def fastest(seconds: Callable[[], float]) -> float:
     times = [seconds()]
-    while sum(times) < REPEAT_SECONDS and len(times) < 20:
+    # The first touch of fresh memory can cost more than the job.
+    least = 3 if times[0] < 3 * REPEAT_SECONDS else 1
+    while len(times) < least or (sum(times) < REPEAT_SECONDS and len(times) < 20):
         times.append(seconds())
     return min(times)
 
