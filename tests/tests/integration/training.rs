@@ -116,6 +116,18 @@ fn a_field_larger_than_the_sample_is_as_accurate_and_keeps_its_odd_points() {
 }
 
 #[test]
+fn thousands_of_runs_average_their_noise() {
+    let inputs = random(2600, 2, 8);
+    let noisy = values(&inputs, 30, wave) + random(2600, 30, 9).add_scalar(-0.5) * 0.02;
+    let gp = GpConfig { kernel: Some(KernelShape::Rbf), regions: Some(1), ..GpConfig::default() };
+    let trained =
+        TrainConfig { gp, ..pod_gp() }.train(&Study::from_matrices(inputs, noisy).unwrap());
+    // The noise alone has an NRMSE of 5e-3, and the 400 searched runs would leave 1e-3.
+    let error = nrmse(&trained.unwrap().blob, &study(inside(100, 2), 30, wave));
+    assert!(error < 7e-4, "{error}");
+}
+
+#[test]
 fn any_number_of_threads_gives_the_same_blob() {
     let runs = spill::study(60, 5);
     let [one, three] = [1, 3].map(|threads| {
