@@ -23,7 +23,7 @@ pub(super) fn dot(
     let mut walk = Walk { panel: words.as_ptr(), pair_words, skipped, wide, narrow };
     let (groups, rest) =
         out.split_at_mut_checked(if cfg!(simd) { rows / (4 * PANEL) * 4 } else { 0 })?;
-    let last = (rows.wrapping_sub(1) % PANEL + 1) / 2;
+    let last = (rows.wrapping_sub(1) % PANEL).div_ceil(2);
     // SAFETY: `out` has an element for each panel, and `words` was shown to hold them all.
     unsafe {
         for group in groups.as_chunks_mut::<4>().0 {
