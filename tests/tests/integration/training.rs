@@ -120,8 +120,10 @@ fn thousands_of_runs_average_their_noise() {
     let inputs = random(2600, 2, 8);
     let noisy = values(&inputs, 30, wave) + random(2600, 30, 9).add_scalar(-0.5) * 0.02;
     let gp = GpConfig { kernel: Some(KernelShape::Rbf), regions: Some(1), ..GpConfig::default() };
+    // With no budget, compression is held to the held-out error, which is mostly that noise.
+    let blob = BlobConfig { flash: Some(1 << 20), std_dev: false };
     let trained =
-        TrainConfig { gp, ..pod_gp() }.train(&Study::from_matrices(inputs, noisy).unwrap());
+        TrainConfig { gp, blob, ..pod_gp() }.train(&Study::from_matrices(inputs, noisy).unwrap());
     // The noise alone has an NRMSE of 5e-3, and the 400 searched runs would leave 1e-3.
     let error = nrmse(&trained.unwrap().blob, &study(inside(100, 2), 30, wave));
     assert!(error < 7e-4, "{error}");
