@@ -41,15 +41,20 @@ pub struct Gap {
     pub kept: Vec<usize>,
     /// The runs in the hole that no earlier gap has judged.
     pub judged: Vec<usize>,
+    /// Whether it is a grid's level, which is a harder test than any new run.
+    pub is_level: bool,
 }
 
 /// The holes to test a design with; none if single runs do.
 pub fn gaps(unit: &DMatrix<f64>) -> Vec<Gap> {
-    let holes = inner_levels(unit).unwrap_or_else(|| close_runs(unit));
+    let levels = inner_levels(unit);
+    let is_level = levels.is_some();
+    let holes = levels.unwrap_or_else(|| close_runs(unit));
     let mut unjudged = vec![true; unit.nrows()];
     let gap = |hole: Vec<usize>| Gap {
         kept: (0..unit.nrows()).filter(|run| hole.binary_search(run).is_err()).collect(),
         judged: hole.into_iter().filter(|&run| std::mem::take(&mut unjudged[run])).collect(),
+        is_level,
     };
     let holes = holes.into_iter().filter(|hole| 2 * hole.len() <= unit.nrows());
     holes.map(gap).filter(|gap| !gap.judged.is_empty() && gap.kept.len() > 1).collect()

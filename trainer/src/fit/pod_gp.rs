@@ -87,6 +87,11 @@ pub fn classic(prepared: &Prepared, config: &GpConfig) -> Result<Fitted, TrainEr
     Ok(fitted)
 }
 
+/// A new run's error over a left-out one's, which has helped to choose the kernel and to fit it.
+fn flattery(kernel: &Kernel, runs: usize) -> f64 {
+    (1.0 + 1.5 * kernel.parameters() as f64 / runs as f64).min(1.5)
+}
+
 /// The latent values of the runs in the design's gaps, from the runs outside each.
 fn across_gaps(
     prepared: &Prepared,
@@ -97,13 +102,16 @@ fn across_gaps(
     for gap in &prepared.gaps {
         let (unit, known) =
             (prepared.unit.select_rows(&gap.kept), coefficients.select_rows(&gap.kept));
-        let (mut refitted, mut first) = (Vec::new(), 0);
+        let at = prepared.unit.select_rows(&gap.judged);
+        let (mut predicted, mut first) = (coefficients.select_rows(&gap.judged), 0);
         for gp in gps {
             let targets = known.columns(first, gp.modes()).into();
-            refitted.push(Gp::solve(gp.kernel.clone(), &unit, &targets, &prepared.device)?);
+            let refitted = Gp::solve(gp.kernel.clone(), &unit, &targets, &prepared.device)?;
+            let factor = if gap.is_level { 1.0 } else { flattery(&gp.kernel, gap.kept.len()) };
+            let mut own = predicted.columns_mut(first, gp.modes());
+            own += (refitted.predict(&at) - &own) * factor;
             first += gp.modes();
         }
-        let predicted = Regression::Gps(refitted).predict(&prepared.unit.select_rows(&gap.judged));
         latents.extend(predicted.transpose().iter());
         runs.extend(&gap.judged);
     }
@@ -133,10 +141,7 @@ fn fit_regions(
             pod.truncate(pod.rank_for_energy(share));
         }
         let gps = regress(&expert, &mut pod)?;
-        // Fitting the hyperparameters, and choosing among kernels, flatters each left-out run.
-        let honest = |gp: &Gp| {
-            &gp.residuals * (1.0 + 1.5 * gp.kernel.parameters() as f64 / runs as f64).min(1.5)
-        };
+        let honest = |gp: &Gp| &gp.residuals * flattery(&gp.kernel, runs);
         let residuals = gps.iter().flat_map(|gp| Vec::from(honest(gp).data));
         let latents =
             pod.coefficients() - DMatrix::from_iterator(runs, pod.energies.len(), residuals);
