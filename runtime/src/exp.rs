@@ -66,22 +66,26 @@ pub(crate) fn decay(x: f64) -> f64 {
     f64::from_bits(series.to_bits().wrapping_sub(shifted.to_bits() << 52))
 }
 
-pub(crate) const SEGMENT_BITS: u32 = 10;
+pub(crate) const SEGMENT_BITS: u32 = 8;
+/// The fraction bits of a tangent's slope.
+pub(crate) const SLOPE_BITS: u32 = 11;
 
-/// 2¹⁹ (1 + f − 2ᶠ) at the middle of a segment of f in [0, 1).
+/// The tangent to the sag s = 1 + f − 2ᶠ at a segment's knot f = u / 128: 2¹⁸ s in the high half,
+/// plus the slope. Two segments meet at each knot.
 ///
-/// It is f (1 − f) (0.30658 + 0.06741 f + 0.01172 f²), a least-squares fit, with f = t / 2¹¹.
+/// Both are least-squares fits: s is f (1 − f) times a quadratic, and its slope is another.
 #[inline(always)]
-const fn sag(segment: u32) -> u32 {
-    let t = 2 * segment + 1;
-    (((t * (2048 - t)) >> 4) * ((329_210_000 + t * (35_340 + 3 * t)) >> 15)) >> 14
+const fn tangent(segment: u32) -> i32 {
+    let u = (segment as i32 + 1) >> 1;
+    let sag = u * (128 - u) * (321_892 + ((u * (4291 + 7 * u)) >> 3));
+    ((sag + 0x8000) & !0xffff) + ((319_825 - u * (3713 + 15 * u)) >> 9)
 }
 
-pub(crate) static SAG: [u16; 1 << SEGMENT_BITS] = {
+pub(crate) static TANGENTS: [i32; 1 << SEGMENT_BITS] = {
     let mut table = [0; 1 << SEGMENT_BITS];
     let mut segment = 0;
     while segment < table.len() {
-        table[segment] = sag(segment as u32) as u16;
+        table[segment] = tangent(segment as u32);
         segment += 1;
     }
     table
@@ -89,12 +93,14 @@ pub(crate) static SAG: [u16; 1 << SEGMENT_BITS] = {
 
 /// 2^(v / 2²³ − 127). Read as a float, `v` is the chord of that curve, which sags below it.
 ///
-/// A vector computes eight sags sooner than it looks them up.
+/// The low half of `v`, signed, is its distance from the nearest knot. A vector computes eight
+/// tangents sooner than it looks them up.
 #[inline(always)]
 pub(crate) fn fixed_exp2(v: u32) -> f32 {
     let segment = (v >> (23 - SEGMENT_BITS)) % (1 << SEGMENT_BITS);
-    let sag = if cfg!(simd) { sag(segment) } else { SAG[segment as usize].into() };
-    f32::from_bits(v.wrapping_sub(sag << 4))
+    let tangent = if cfg!(simd) { tangent(segment) } else { TANGENTS[segment as usize] };
+    let sag = tangent + i32::from(tangent as i16) * i32::from(v as i16);
+    f32::from_bits(v.wrapping_sub((sag >> SLOPE_BITS) as u32))
 }
 
 #[cfg(test)]
@@ -130,7 +136,7 @@ mod tests {
     fn fixed_exp2_keeps_its_stated_accuracy() {
         for v in (2 << 23..253 << 23).step_by(9973) {
             let exact = (f64::from(v) / f64::from(1 << 23) - 127.0).exp2();
-            assert!((f64::from(fixed_exp2(v)) / exact - 1.0).abs() < 2e-4, "{v}");
+            assert!((f64::from(fixed_exp2(v)) / exact - 1.0).abs() < 1.3e-5, "{v}");
         }
     }
 }

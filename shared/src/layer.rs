@@ -42,7 +42,7 @@ pub enum Activation {
     Exp2,
     /// `offset · √max(0, scale · sum)`.
     Sqrt,
-    /// `2^(v / 2²³ − 127)` to 2e-4, for the integer `v = offset + scale · sum`, with a [`FixedScale`].
+    /// `2^(v / 2²³ − 127)` to 2e-5, for the integer `v = offset + scale · sum`, with a [`FixedScale`].
     ///
     /// It takes no float arithmetic. Rows share a scale, and there are no float columns.
     FixedExp2,

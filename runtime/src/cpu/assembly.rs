@@ -74,7 +74,7 @@ pub(super) mod dsp {
 
     use crate::{
         cpu::Sums,
-        exp::{SAG, SEGMENT_BITS},
+        exp::{SEGMENT_BITS, SLOPE_BITS, TANGENTS},
     };
 
     /// [`Cpu::dot`](crate::cpu::Cpu::dot).
@@ -215,7 +215,7 @@ pub(super) mod dsp {
                 shift => 1_u32.rotate_right(shift.into()),
             },
             offset: header.offset,
-            sag: SAG.as_ptr(),
+            tangents: TANGENTS.as_ptr(),
             stride_bytes: 4 * stride,
             out: out.as_mut_ptr(),
             end: strips.as_ptr_range().end,
@@ -223,7 +223,7 @@ pub(super) mod dsp {
         // SAFETY: loading checked that such a layer shares its scale and has no float columns, so
         // its panels are `stride` words of targets and integer strips, and `strips` holds a whole
         // number of them, at least one. It also checked that targets ascend, and `out` holds the
-        // last. A segment has `SEGMENT_BITS` bits, so it lies within `SAG`.
+        // last. A segment has `SEGMENT_BITS` bits, so it lies within `TANGENTS`.
         unsafe { fixed_exp2(&job) };
         Some(panels)
     }
@@ -236,7 +236,7 @@ pub(super) mod dsp {
         narrow_end: Words,
         scale: u32,
         offset: u32,
-        sag: *const u16,
+        tangents: *const i32,
         stride_bytes: usize,
         out: *mut f32,
         end: Words,
@@ -282,14 +282,14 @@ pub(super) mod dsp {
             "strips 1, 41, 51",
             ".purgem sum; .purgem sum_bytes; .purgem strips",
             //
-            "7: ldm r1!, {{r3, r12, lr}}", // offset, sag, stride; r2 is the scale
+            "7: ldm r1!, {{r3, r12, lr}}", // offset, tangents, stride; r2 is the scale
             r".irp row, r4, r5, r6, r7, r8, r9, r10, r11; smmla \row, \row, r2, r3; .endr",
             "b 8f",
             "6: ldm r1!, {{r3, r12, lr}}",
             r".irp row, r4, r5, r6, r7, r8, r9, r10, r11; mla \row, \row, r2, r3; .endr",
             "8: .irp row, r4, r5, r6, r7, r8, r9, r10, r11",
-            r"ubfx r2, \row, #23 - {bits}, #{bits}; ldrh r2, [r12, r2, lsl #1]",
-            r"sub \row, \row, r2, lsl #4",
+            r"ubfx r2, \row, #23 - {bits}, #{bits}; ldr r2, [r12, r2, lsl #2]",
+            r"smlabb r2, r2, \row, r2; sub \row, \row, r2, asr #{slope_bits}",
             ".endr",
             "sub lr, r0, lr",
             "ldm r1!, {{r3, r12}}", // out, end
@@ -300,6 +300,7 @@ pub(super) mod dsp {
             "mov sp, r1",
             "pop {{r4-r11, pc}}",
             bits = const SEGMENT_BITS,
+            slope_bits = const SLOPE_BITS,
             armv8 = const ARMV8,
         )
     }

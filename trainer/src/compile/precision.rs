@@ -196,7 +196,7 @@ impl Precision {
         let row_cost = match scaling {
             Scaling::Own => cost(8.0, 25.0),
             Scaling::Shared => cost(2.0, 25.0),
-            Scaling::Fixed => cost(2.0, 7.0),
+            Scaling::Fixed => cost(2.0, 8.0),
         };
         let total = LAYER_COST
             + COLUMN_COST * widths.len() as f64

@@ -200,7 +200,7 @@ impl<'t> Planner<'t> {
 }
 
 /// The root mean square error of the integer exponential, in its exponent.
-const FIXED_EXP_ERROR: f64 = 6e-5;
+const FIXED_EXP_ERROR: f64 = 5e-6;
 
 /// A layer's weights and offsets. Under a shared scale, the offsets become the first column.
 fn columns(scaling: Scaling, basis: DMatrix<f64>, offsets: &[f64]) -> (DMatrix<f64>, Vec<f64>) {
