@@ -9,6 +9,7 @@ use super::gp::factorise;
 
 /// The most modes that are kept unless the user asks for more.
 pub const MOST_MODES: usize = 200;
+const FEWEST_SKETCHED: usize = 1500;
 
 /// Y ≈ U Σ Vᵀ for standardised fields Y (runs × points), from the eigenvectors of Y Yᵀ.
 ///
@@ -30,9 +31,11 @@ impl Pod {
     }
 
     /// A random Ω (runs × a few more than `most`), if Y Yᵀ Ω is far less work than a large Y Yᵀ.
+    ///
+    /// A sketch blurs the last modes of a slowly falling spectrum, so it is only for many runs.
     pub fn probe(runs: usize, points: usize, most: usize) -> Option<DMatrix<f64>> {
         let width = most.min(points) * 3 / 2 + 16;
-        (5 * width < runs && runs * runs * points.max(runs) > 1 << 32).then(|| {
+        (runs > FEWEST_SKETCHED.max(5 * width) && runs * runs * points.max(runs) > 1 << 32).then(|| {
             let mut random = ChaCha8Rng::seed_from_u64(0);
             host::orthonormal(&DMatrix::from_fn(runs, width, |_, _| random.random_range(-1.0..1.0)))
         })
@@ -170,8 +173,9 @@ mod tests {
 
     #[test]
     fn probed_modes_leave_no_more_of_the_fields_than_exact_ones() {
-        let (clean, most) = (known(700, 90, 30), 20);
-        let probe = Pod::probe(700, 1 << 20, most).expect("many runs and points");
+        let (clean, most) = (known(1600, 90, 30), 20);
+        let probe = Pod::probe(1600, 1 << 20, most).expect("many runs and points");
+        assert_eq!(Pod::probe(500, 1 << 20, most), None);
         let mut random = ChaCha8Rng::seed_from_u64(1);
         for noise in [0.0, 1e-7, 1e-4] {
             let values = clean.map(|y| y + noise * random.random_range(-1.0..1.0));
