@@ -28,6 +28,20 @@ macro_rules! lanes {
     ($lane:ident => $body:expr) => { unrolled!($lane => $body; 0 1) };
 }
 
+/// The rows that the integer exponential takes at once. Its steps wait on each other, so a vector
+/// core takes two panels.
+pub(crate) const RUN: usize = if cfg!(simd) { 2 * PANEL } else { 2 };
+
+/// An array with an element for each row of a [`RUN`].
+#[cfg(simd)]
+macro_rules! run {
+    ($row:ident => $body:expr) => { unrolled!($row => $body; 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15) };
+}
+#[cfg(not(simd))]
+macro_rules! run {
+    ($row:ident => $body:expr) => { lanes!($row => $body) };
+}
+
 /// Keeps a loop from being unrolled, or a branch from being flattened, on a scalar core.
 #[inline(always)]
 pub(crate) fn keep_rolled() {

@@ -8,7 +8,7 @@ use nirom_shared::layer::{Activation, FLOAT_BLOCK, FixedScale, LayerHeader, PANE
 use crate::{
     cpu::{Cpu, Sums},
     exp::{at_least, at_most, exp2, fixed_exp2},
-    lanes::{LANES, Lanes, keep_rolled},
+    lanes::{LANES, Lanes, RUN, keep_rolled},
     scatter::Scatter,
 };
 
@@ -38,22 +38,18 @@ impl Product<'_> {
         // Each row's integer sum, and then the bits of its value.
         let mut batch = [[0; PANEL]; BATCH];
         cpu.dot(words, rows, skipped, self.pairs, header.wide_pairs.into(), &mut batch)?;
-        let batch = batch.get_mut(..rows.div_ceil(PANEL))?;
         if activation == Activation::FixedExp2 {
             let FixedScale { factor, shift } = FixedScale::from_bits(header.scale);
             let (factor, shift, offset) = (factor.into(), shift.into(), header.offset);
-            for sums in &mut *batch {
-                // Hidden from the compiler, the count keeps it from unrolling these rows on a scalar
-                // core, and from vectorising across panels instead of across rows.
-                for row in groups(black_box(rows)) {
-                    let scaled =
-                        lanes!(i => sums[row + i].wrapping_mul(factor).wrapping_shr(shift));
-                    let values = lanes!(i => fixed_exp2(offset.wrapping_add_signed(scaled[i])));
-                    lanes!(i => sums[row + i] = cast(values[i]));
-                }
+            let runs = batch.as_flattened_mut().as_chunks_mut::<RUN>().0;
+            for sums in runs.get_mut(..rows.div_ceil(RUN))? {
+                // This keeps the compiler from unrolling the loop, or vectorising across its turns.
+                black_box(());
+                let scaled = run!(i => sums[i].wrapping_mul(factor).wrapping_shr(shift));
+                *sums = run!(i => cast(fixed_exp2(offset.wrapping_add_signed(scaled[i]))));
             }
         } else {
-            for (panel, integers) in batch.iter_mut().enumerate() {
+            for (panel, integers) in batch.get_mut(..rows.div_ceil(PANEL))?.iter_mut().enumerate() {
                 let (strips, height) =
                     (words.get(panel * stride..)?, (rows - panel * PANEL).min(PANEL));
                 let mut sums = rows!(row => integers[row] as f32);
@@ -71,7 +67,7 @@ impl Product<'_> {
                 *integers = cast(sums);
             }
         }
-        self.store(batch, words, rows)
+        self.store(batch.get(..rows.div_ceil(PANEL))?, words, rows)
     }
 
     /// Writes the values of a batch to their targets. A vector core gets code for each table.
