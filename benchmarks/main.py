@@ -15,7 +15,7 @@ from pathlib import Path
 
 import measure
 import studies
-from measure import MODELS, Nirom, Values
+from measure import MODELS, SPILL_ONLY, Nirom, Values
 from peers import PEERS
 from report import Report
 from results import Result, Results, quoted_errors
@@ -117,7 +117,7 @@ def peer_fits(args: argparse.Namespace) -> Iterator[Job]:
 def nirom_fits(nirom: Nirom, folders: list[Path]) -> Iterator[Job]:
     for study in folders:
         for model in MODELS:
-            if study.name == "spill" or "classic" not in model:
+            if study.name == "spill" or model not in SPILL_ONLY:
                 blank = Result(study.name, model, build=nirom.build)
                 yield Job(blank, partial(nirom.train, study, model))
 
@@ -125,7 +125,7 @@ def nirom_fits(nirom: Nirom, folders: list[Path]) -> Iterator[Job]:
 def predictions(nirom: Nirom, spill: Path) -> Iterator[Job]:
     # All carry the build, so that ONNX Runtime is timed again whenever nirom is.
     blank = partial(Result, spill.name, build=nirom.build)
-    for model in ("default", "pod-gp", "pod-gp-classic"):
+    for model in ("default", "pod-gp", "pod-gp-classic", "16K"):
         yield Job(blank("runtime", model), partial(nirom.runtime, spill, model))
     yield Job(blank("onnxruntime"), partial(measure.onnx_runtime, spill))
     yield Job(blank("one-row"), partial(nirom.one_row, spill))

@@ -28,7 +28,9 @@ MODELS = {
     "ae-nn": ["--model", "ae-nn"],
     "pod-gp-classic": ["--model", "pod-gp", "--preset", "classic"],
     "ae-nn-classic": ["--model", "ae-nn", "--preset", "classic"],
+    "16K": ["--flash", "16K", "--no-std-dev"],
 }
+SPILL_ONLY = {"pod-gp-classic", "ae-nn-classic", "16K"}
 
 Values = dict[str, float]
 
