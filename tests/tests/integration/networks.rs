@@ -10,7 +10,7 @@ use nirom::{
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::studies::{pod_gp, summary, train_with_notices};
+use crate::studies::{self, pod_gp, summary, train_with_notices};
 
 /// Runs of `field(inputs, place)` for three random inputs. Seed 0 spans the unit cube, and other
 /// seeds stay inside it.
@@ -64,6 +64,19 @@ fn auto_drops_the_network_early_on_a_smooth_study() {
     assert_eq!(standings, [("pod-gp", false), ("ae-nn", true)]);
     let gp = pod_gp().train(&runs).unwrap();
     assert_eq!(auto.blob.bytes(), gp.blob.bytes());
+}
+
+#[test]
+fn auto_keeps_the_gp_that_only_holding_out_the_hardest_runs_spoils() {
+    let layer = |x: &[f64], s: f64| (-s / (0.02 + x[1])).exp() * (1.0 + x[0]) / (0.02 + x[1]);
+    let inputs =
+        |run: usize, input: usize| ((run + 1) as f64 * (2.0 + input as f64).sqrt()).fract();
+    let runs = studies::study(DMatrix::from_fn(80, 2, inputs), 40, layer);
+    let auto = TrainConfig::default().train(&runs).unwrap();
+    assert_ne!(auto.ranking[0].family, "pod-gp", "{:?}", auto.ranking);
+    // The network's error is near 1e-3.
+    let error = nrmse(&auto.blob, &studies::study(studies::inside(100, 2), 40, layer));
+    assert!(error < 1e-4, "{error}");
 }
 
 #[test]

@@ -64,13 +64,39 @@ pub fn fit(
         || HeadStart::new(prepared, gp),
     );
     let (ranking, winner) = outcome?;
-    let fitted = match (winner, head_start?) {
-        (Some(network), _) => network,
-        (None, HeadStart::None) => pod_gp::fit(prepared, gp)?,
-        (None, HeadStart::Chosen(experts)) => pod_gp::finish(prepared, experts, gp)?,
-        (None, HeadStart::Fitted(fitted)) => *fitted,
+    let by_gp = match head_start? {
+        HeadStart::None => pod_gp::fit(prepared, gp)?,
+        HeadStart::Chosen(experts) => pod_gp::finish(prepared, experts, gp)?,
+        HeadStart::Fitted(fitted) => *fitted,
+    };
+    // Hard runs are held out together, which can cost the processes far more than a network.
+    let fitted = match winner {
+        None => by_gp,
+        Some(winner) if by_gp.expected_nrmse()? < clear_lead(&holdout) * winner.expected => {
+            prepared.progress.notice(
+                "pod-gp does far better on all runs than on the ranking's share; using pod-gp",
+            );
+            by_gp
+        }
+        Some(Winner { candidate, partner, .. }) => {
+            drop(by_gp);
+            candidate.finish(partner)?
+        }
     };
     Ok(Fitted { ranking, prepared: prepared.clone(), ..fitted })
+}
+
+/// The share of a rival's error that is about two standard errors below it.
+fn clear_lead(holdout: &Holdout) -> f64 {
+    (-2.0 / (holdout.held.len() as f64).sqrt()).exp()
+}
+
+/// A network that did best on the held-out runs.
+struct Winner<'a> {
+    candidate: Candidate<'a>,
+    partner: Option<Partner<'a>>,
+    /// The NRMSE to expect once it has learned all runs.
+    expected: f64,
 }
 
 /// The processes usually win, so another thread starts on their final model during the contest.
@@ -92,14 +118,14 @@ impl HeadStart {
     }
 }
 
-/// The candidates, best first, and the network's model of all runs if it wins.
-fn contest(
-    prepared: &Prepared,
-    holdout: &Holdout,
+/// The candidates, best first, and the network if it wins.
+fn contest<'a>(
+    prepared: &'a Prepared,
+    holdout: &'a Holdout,
     gp: &GpConfig,
-    network: &NetworkConfig,
+    network: &'a NetworkConfig,
     seed: u64,
-) -> Result<(Vec<Standing>, Option<Fitted>), TrainError> {
+) -> Result<(Vec<Standing>, Option<Winner<'a>>), TrainError> {
     let standing = |family, predicted: &DMatrix<f64>| Standing {
         family,
         nrmse: holdout.nrmse(predicted),
@@ -130,8 +156,9 @@ fn contest(
     }
 
     // The processes know their error from every run, and the network from these alone. So it has
-    // to win by about two standard errors.
-    let clear = ranking[0].nrmse * (-2.0 / (holdout.held.len() as f64).sqrt()).exp();
+    // to win clearly.
+    let clear = ranking[0].nrmse * clear_lead(holdout);
+    let expected = |predicted| holdout.nrmse(&holdout.relieved(predicted));
     ranking.sort_by(|a, b| a.nrmse.total_cmp(&b.nrmse));
     let winner = match ranking[0].family {
         GP => None,
@@ -144,9 +171,10 @@ fn contest(
         BLEND => {
             let runs = Vec::from_iter(0..prepared.unit.nrows());
             let gp = Rehearsal::new(prepared, &holdout.block, &runs, gp)?;
-            Some(candidate.finish(Some(Partner { gp, share, predicted }))?)
+            let expected = LEARNING_LOSS * expected(&predicted);
+            Some(Winner { expected, candidate, partner: Some(Partner { gp, share, predicted }) })
         }
-        _ => Some(candidate.finish(None)?),
+        _ => Some(Winner { expected: expected(candidate.predicted()), candidate, partner: None }),
     };
     Ok((ranking, winner))
 }

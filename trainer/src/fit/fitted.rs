@@ -138,6 +138,14 @@ impl Fitted {
         Ok(self.project(stream, |_| Ok(sample.clone()), |decoders| decoders)?.remove(0))
     }
 
+    /// The held-out NRMSE of the sample; of several parts, the geometric mean.
+    pub fn expected_nrmse(&self) -> Result<f64, TrainError> {
+        let decoders = self.sample_decoders()?;
+        let errors =
+            decoders.iter().flat_map(|it| it.points.iter().zip(it.expected.iter().copied()));
+        Ok(super::parts::geometric_mean(errors))
+    }
+
     /// `work` on the decoders of every block of the study, in order.
     pub fn stream_decoders<R: Send>(
         &self,

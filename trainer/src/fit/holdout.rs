@@ -81,10 +81,7 @@ impl Holdout {
     /// The NRMSE of field values for the held-out runs; of several parts, the geometric mean.
     pub fn nrmse(&self, predicted: &DMatrix<f64>) -> f64 {
         let errors = root_mean_squares(&self.errors(predicted));
-        let means = super::parts::means(self.block.points.iter().zip(errors));
-        let logarithms: Vec<f64> =
-            means.iter().filter(|part| part.1 > 0).map(|part| part.0.ln()).collect();
-        (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp()
+        super::parts::geometric_mean(self.block.points.iter().zip(errors))
     }
 
     /// Field values for the held-out runs, less the truth, over each point's unit, and weighted.

@@ -42,3 +42,10 @@ pub fn means<'p>(values: impl IntoIterator<Item = (&'p Point, f64)>) -> Vec<(f64
     }
     sums.into_iter().map(|(sum, count)| (sum / count.max(1) as f64, count)).collect()
 }
+
+/// The geometric mean of those means, over the parts that have points.
+pub fn geometric_mean<'p>(values: impl Iterator<Item = (&'p Point, f64)>) -> f64 {
+    let logarithms: Vec<f64> =
+        means(values).iter().filter(|part| part.1 > 0).map(|part| part.0.ln()).collect();
+    (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp()
+}
