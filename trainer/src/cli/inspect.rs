@@ -53,7 +53,9 @@ fn print_interface(out: &mut dyn Write, summary: &Summary) -> Result<()> {
 pub fn print_cost(out: &mut dyn Write, summary: &Summary) -> Result<()> {
     let (fitted, expected) = (summary.fitted_nrmse, summary.expected_nrmse);
     write!(out, "Expected NRMSE  {expected:.2e} ({fitted:.2e} in f64")?;
-    if fitted > 0.0 {
+    if expected > 10.0 * fitted {
+        write!(out, "; compression adds the rest")?;
+    } else if fitted > 0.0 {
         write!(out, "; compression adds {:.1}%", 100.0 * (expected / fitted - 1.0))?;
     }
     writeln!(out, ")\nBlob            {} bytes", summary.blob_bytes)?;

@@ -14,6 +14,7 @@ mod report_args;
 mod sample;
 mod study_args;
 mod suggest;
+mod threads;
 mod train;
 mod train_args;
 mod verify;

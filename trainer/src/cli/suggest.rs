@@ -5,7 +5,7 @@ use std::{io::Write, path::PathBuf, process::ExitCode};
 use anyhow::Result;
 use nirom::{Bounds, TrainConfig, study::write_table};
 
-use super::{progress::with_bar, study_args::StudyArgs};
+use super::{progress::with_bar, study_args::StudyArgs, threads::Threads};
 
 /// Plan the next runs of a study, where they should cut the error most
 #[derive(clap::Args)]
@@ -30,10 +30,14 @@ pub struct Args {
     seed: u64,
 
     #[command(flatten)]
+    threads: Threads,
+
+    #[command(flatten)]
     study: StudyArgs,
 }
 
 pub fn run(args: &Args, _out: &mut dyn Write) -> Result<ExitCode> {
+    args.threads.start()?;
     args.study.refuse_overwrite(&args.output)?;
     let study = args.study.open_to_train()?;
     let config = TrainConfig { seed: args.seed, ..TrainConfig::default() };

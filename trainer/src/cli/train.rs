@@ -110,11 +110,12 @@ fn print_choices(out: &mut dyn Write, trained: &Trained, summary: &Summary) -> R
             Transform::Sqrt => "its square root",
             Transform::Log => "its logarithm",
         };
-        writeln!(out, "  {points} points: {modes} modes of {field}; {regression}")?;
+        let (points, modes) = (counted(*points, "point"), counted(*modes, "mode"));
+        writeln!(out, "  {points}: {modes} of {field}; {regression}")?;
     }
     match points - trained.regions.iter().map(|region| region.points).sum::<usize>() {
         0 => {}
-        constant => writeln!(out, "  {constant} points: constant")?,
+        constant => writeln!(out, "  {}: constant", counted(constant, "point"))?,
     }
     if let Some(ErrorSplit { reduction, regression }) = trained.split {
         writeln!(
@@ -124,4 +125,8 @@ fn print_choices(out: &mut dyn Write, trained: &Trained, summary: &Summary) -> R
         writeln!(out, "Regression      NRMSE {regression:.2e}; more runs lower it")?;
     }
     Ok(())
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -2,12 +2,14 @@
 
 use std::num::NonZeroUsize;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::ValueEnum;
 use nirom::{
     BlobConfig, Device, DeviceChoice, Family, GpConfig, Grouping, KernelShape, NetworkConfig,
     Preset, Rank, TrainConfig, Transform,
 };
+
+use super::threads::Threads;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Model")]
@@ -36,9 +38,8 @@ pub struct TrainArgs {
     #[arg(long, default_value = "auto")]
     device: DeviceChoice,
 
-    /// Threads to use [default: all cores]
-    #[arg(long, value_name = "N")]
-    threads: Option<NonZeroUsize>,
+    #[command(flatten)]
+    threads: Threads,
 
     #[command(flatten)]
     gp: GpArgs,
@@ -85,10 +86,7 @@ enum Kernel {
 impl TrainArgs {
     /// The settings. It also sizes the thread pool, so call it before any parallel work.
     pub fn config(&self) -> Result<TrainConfig> {
-        if let Some(threads) = self.threads {
-            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.get());
-            pool.build_global().context("cannot start the threads")?;
-        }
+        self.threads.start()?;
         let gp = &self.gp;
         let by_count = gp.modes.map(|modes| Rank::Count(modes.get()));
         Ok(TrainConfig {

@@ -38,7 +38,7 @@ fn suggestions_fill_the_gap_in_a_study() {
         runs.map(|x| csv_row(&[(2.0 * x).sin(), (3.0 * x).cos()])).collect::<String>(),
     );
     let suggest = "suggest --inputs x.csv --fields y.csv -n";
-    let next = rows(&folder.run(&format!("{suggest} 3")));
+    let next = rows(&folder.run(&format!("{suggest} 3 --threads 1")));
     assert!(
         next.len() == 3 && next.iter().all(|run| (4.0..8.0).contains(&run[0]) && run[1] == 9.81),
         "{next:?}"
