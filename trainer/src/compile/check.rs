@@ -48,7 +48,7 @@ impl Check {
         let mut inputs: Vec<Vec<f32>> =
             rows.map(|row| domain.to_inputs(row.iter().copied())).collect();
         for row in &mut inputs {
-            row.iter_mut().zip(domain.valid()).for_each(|(x, [low, high])| *x = x.clamp(low, high));
+            row.iter_mut().zip(&domain.valid).for_each(|(x, &[low, high])| *x = x.clamp(low, high));
         }
         let rounded =
             DMatrix::from_fn(inputs.len(), domain.ranges.len(), |i, j| inputs[i][j].into());

@@ -47,7 +47,7 @@ impl<'f> Describer<'f> {
             Field { name: &field.name, shape: shape.iter().map(|&axis| axis as u32).collect() }
         });
         Description {
-            ranges: domain.valid(),
+            ranges: domain.valid.clone(),
             inputs: inputs.map(|(name, &trained)| Input { name, trained }).collect(),
             fields: fields.collect(),
             notes: Some(Notes {

@@ -3,6 +3,7 @@
 use nalgebra::DMatrix;
 use nirom_study::Study;
 
+use super::{gp::Warp, grid::suggested_warp};
 use crate::TrainError;
 
 /// A model is valid this share of its training range beyond either end.
@@ -15,6 +16,8 @@ pub struct Domain {
     pub ranges: Vec<[f32; 2]>,
     /// The inputs that vary. Regressions see these alone, each scaled to [0, 1].
     pub active: Vec<usize>,
+    /// The ranges with their margins.
+    pub valid: Vec<[f32; 2]>,
 }
 
 impl Domain {
@@ -35,7 +38,8 @@ impl Domain {
             return Err(TrainError::Unrepresentable { name: name.clone(), cause });
         }
         let active = (0..ranges.len()).filter(|&j| ranges[j][0] < ranges[j][1]).collect();
-        Ok(Self { ranges, active })
+        let bare = Self { ranges, active, valid: Vec::new() };
+        Ok(Self { valid: bare.widened(&bare.to_unit(study.inputs())), ..bare })
     }
 
     /// Origin and signed width of the `j`th active input. A negative input runs downwards, so that
@@ -64,11 +68,21 @@ impl Domain {
     }
 
     /// The training ranges with their margins. A constant input may be off by round-off.
-    pub fn valid(&self) -> Vec<[f32; 2]> {
-        let widen = |[low, high]: [f32; 2]| {
-            let margin = (MARGIN as f32 * (high - low)).max(2.0 * f32::EPSILON * low.abs());
-            [low - margin, high + margin]
+    ///
+    /// Where the runs at the `unit` inputs crowd one end, as over decades, the margin there ends
+    /// with their warp's reach: 5% of the whole range would be decades more, or past zero.
+    fn widened(&self, unit: &DMatrix<f64>) -> Vec<[f32; 2]> {
+        let widen = |(input, &[low, high]): (usize, &[f32; 2])| {
+            let mut shares = [MARGIN; 2];
+            if let Ok(j) = self.active.binary_search(&input) {
+                shares = Warp::new(suggested_warp(unit, j)).reach().map(|share| share.min(MARGIN));
+                shares.rotate_left(usize::from(self.interval(j).1 < 0.0));
+            }
+            let margin = |share: f64, end: f32| {
+                (share as f32 * (high - low)).max(2.0 * f32::EPSILON * end.abs())
+            };
+            [low - margin(shares[0], low), high + margin(shares[1], high)]
         };
-        self.ranges.iter().copied().map(widen).collect()
+        self.ranges.iter().enumerate().map(widen).collect()
     }
 }

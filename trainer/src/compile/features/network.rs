@@ -197,7 +197,8 @@ mod tests {
         design.centre(&mut coordinates);
         let hidden = Hidden::new(&network, &design, &coordinates);
 
-        let domain = Domain { ranges: vec![[0.0, 1.0], [-4.0, 4.0]], active: vec![0, 1] };
+        let (ranges, valid) = (vec![[0.0, 1.0], [-4.0, 4.0]], vec![[-0.05, 1.05], [-4.4, 4.4]]);
+        let domain = Domain { ranges, active: vec![0, 1], valid };
         let mut builder = Builder::new(2);
         let registers = hidden.emit(&mut builder, &domain, &[true; UNITS], Price::new(price, None));
         let (identity, copy) = (DMatrix::identity(UNITS, UNITS), Activation::Identity);
@@ -206,7 +207,7 @@ mod tests {
         builder.tile(&Encoded::empty(), &tile, copy);
         builder.end_program().unwrap();
         let description = Description {
-            ranges: domain.valid(),
+            ranges: domain.valid.clone(),
             inputs: domain.ranges.iter().map(|&trained| Input { name: "", trained }).collect(),
             fields: vec![Field { name: "", shape: [UNITS as u32].into_iter().collect() }],
             notes: None,

@@ -28,6 +28,12 @@ impl Warp {
         (self.slope * u).max(self.floor).ln_1p() / self.theta
     }
 
+    /// How far below 0 and above 1 the warped input still changes.
+    pub fn reach(&self) -> [f64; 2] {
+        let end = self.floor / self.slope;
+        if self.theta > 0.0 { [-end, f64::INFINITY] } else { [f64::INFINITY, end - 1.0] }
+    }
+
     pub fn undo(&self, v: f64) -> f64 {
         (self.theta * v).exp_m1() / self.slope
     }
