@@ -100,9 +100,6 @@ impl TrainConfig {
         network.validate(*family == Family::AeNn || *family == Family::Auto && !classic)?;
         let prepared = Prepared::new(study, &self.device, &self.progress)?;
         gp.validate(&prepared)?;
-        if *family == Family::AeNn && !prepared.gaps.is_empty() {
-            self.progress.notice("on a grid or on clustered runs, a network's expected error holds only near the runs");
-        }
         match family {
             Family::AeNn => network::fit(&prepared, network, gp, classic, *seed),
             _ if classic => pod_gp::classic(&prepared, gp),

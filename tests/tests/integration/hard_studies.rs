@@ -93,6 +93,43 @@ fn a_coarse_grid_is_sound_and_honest_between_its_levels() {
 }
 
 #[test]
+fn two_levels_of_each_input_do_not_pass_for_an_exact_model() {
+    let load = |x: &[f64], s: f64| (1.0 + x[0]) * (1.0 + x[1] * s) / (0.3 + x[2] + x[3]).powi(2);
+    let corners = DMatrix::from_fn(16, 4, |run, input| (run >> input & 1) as f64);
+    let blob = TrainConfig::default().train(&study(corners, POINTS, load)).unwrap().blob;
+    let (error, coverage) = score(&blob, &study(inside(100, 4), POINTS, load));
+    let expected = f64::from(summary(&blob).expected_nrmse);
+    assert!(error < 2.0 * expected && coverage.unwrap() > 0.8, "{error} {expected} {coverage:?}");
+}
+
+#[test]
+fn on_a_grid_the_default_finds_a_slanting_kink() {
+    let yielding =
+        |x: &[f64], s: f64| (x[0] * (1.0 + s) - 0.8 * x[1] - 0.2).max(0.0) * (1.0 + x[2]);
+    let levels = |run: usize, input: usize| (run / 5_usize.pow(input as u32) % 5) as f64 / 4.0;
+    let runs = study(DMatrix::from_fn(125, 3, levels), POINTS, yielding);
+    let test = study(inside(200, 3), POINTS, yielding);
+    let blob = TrainConfig::default().train(&runs).unwrap().blob;
+    let ((error, coverage), by_gp) = (score(&blob, &test), nrmse(&train(&runs), &test));
+    assert!(error < 0.6 * by_gp && coverage.unwrap() > 0.85, "{error} {by_gp} {coverage:?}");
+}
+
+#[test]
+fn an_input_over_decades_is_valid_only_where_the_model_follows_it() {
+    for sign in [1.0, -1.0] {
+        let loads = DMatrix::from_fn(21, 1, |run, _| sign * 10_f64.powf(2.0 + run as f64 / 10.0));
+        let sag = |x: &[f64], s: f64| (1.0 + s) * x[0].abs().ln();
+        let blob = train(&study(loads, POINTS, sag));
+        let mut ends = summary(&blob).inputs[0].valid.map(|end| end.abs());
+        ends.sort_by(f32::total_cmp);
+        assert!((50.0..80.0).contains(&ends[0]) && ends[1] == 10_495.0, "{ends:?}");
+        let edge = DMatrix::from_element(1, 1, sign * f64::from(ends[0]));
+        let error = predict(&blob, &edge)[0][0] - ends[0].ln();
+        assert!(error.abs() < 0.05, "{error}");
+    }
+}
+
+#[test]
 fn close_pairs_do_not_flatter_the_printed_error() {
     let pairs = random(40, 2, 1).select_rows(&Vec::from_iter((0..80).map(|run| run % 40)))
         + random(80, 2, 2) * 2e-3;

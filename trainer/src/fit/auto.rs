@@ -16,6 +16,8 @@ use crate::TrainError;
 
 /// With fewer runs a network rarely wins, and the few held-out ones could not show that it does.
 const FEWEST_RUNS: usize = 48;
+/// Between a few levels a network often does better, and whole levels are held out.
+const FEWEST_ON_A_GRID: usize = 16;
 
 /// The Gaussian processes' share in the blends that are tried.
 const SHARES: [f64; 3] = [0.25, 0.5, 0.7];
@@ -46,16 +48,11 @@ pub fn fit(
     seed: u64,
 ) -> Result<Fitted, TrainError> {
     let runs = prepared.unit.nrows();
-    if runs < FEWEST_RUNS {
+    let fewest = if prepared.is_grid() { FEWEST_ON_A_GRID } else { FEWEST_RUNS };
+    if runs < fewest {
         prepared.progress.notice(format_args!(
-            "{runs} runs are too few to try a network, which takes {FEWEST_RUNS}; using pod-gp"
+            "{runs} runs are too few to try a network, which takes {fewest}; using pod-gp"
         ));
-        return pod_gp::fit(prepared, gp);
-    }
-    if !prepared.gaps.is_empty() {
-        prepared.progress.notice(
-            "on a grid or on clustered runs, held-out runs cannot rank a network; using pod-gp",
-        );
         return pod_gp::fit(prepared, gp);
     }
     let Some(holdout) = Holdout::new(prepared, seed) else { return pod_gp::fit(prepared, gp) };
@@ -156,9 +153,9 @@ fn contest<'a>(
     }
 
     // The processes know their error from every run, and the network from these alone. So it has
-    // to win clearly.
-    let clear = ranking[0].nrmse * clear_lead(holdout);
-    let expected = |predicted| holdout.nrmse(&holdout.relieved(predicted));
+    // to win clearly, except on a grid, where both know only the levels that they were tested on.
+    let clear = ranking[0].nrmse * if prepared.is_grid() { 1.0 } else { clear_lead(holdout) };
+    let expected = |predicted| holdout.nrmse(&holdout.relieved(predicted, 0.0));
     ranking.sort_by(|a, b| a.nrmse.total_cmp(&b.nrmse));
     let winner = match ranking[0].family {
         GP => None,

@@ -91,7 +91,8 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// Each point's leave-one-out NRMSE; infinite where the transform does not suit the point.
+    /// Each point's NRMSE on left-out runs, or in the gaps if that is more; infinite where the
+    /// transform does not suit the point.
     ///
     /// No run tests the margin, where the exponential of an extrapolation can explode. So
     /// straying far there counts as error.
@@ -102,12 +103,8 @@ impl<'a> Judge<'a> {
         if let (runs, map) = &self.in_gaps
             && !runs.is_empty()
         {
-            // Users ask both on a grid's lines and between them, and the latter errs more.
             let across = root_mean_squares(&relative_errors(predict(map), runs, block));
-            errors
-                .iter_mut()
-                .zip(across)
-                .for_each(|(error, across)| *error = (*error * across * across).cbrt().max(*error));
+            errors.iter_mut().zip(across).for_each(|(error, across)| *error = error.max(across));
         }
         let outposts = predict(&self.outposts);
         let points = block.points.iter().zip(outposts.as_slice().chunks(outposts.nrows()));

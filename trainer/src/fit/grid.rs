@@ -60,7 +60,8 @@ pub fn gaps(unit: &DMatrix<f64>) -> Vec<Gap> {
     holes.map(gap).filter(|gap| !gap.judged.is_empty() && gap.kept.len() > 1).collect()
 }
 
-/// On a grid, the runs at some inner levels: most of them from the inputs that have fewest.
+/// On a grid, the runs at some inner levels: most of them from the inputs that have fewest. If no
+/// input has an inner level, nothing shows what lies between, and the upper ones stand in.
 fn inner_levels(unit: &DMatrix<f64>) -> Option<Vec<Vec<usize>>> {
     let levels: Vec<Vec<f64>> =
         (0..unit.ncols()).map(|input| levels(unit, input)).collect::<Option<_>>()?;
@@ -71,6 +72,12 @@ fn inner_levels(unit: &DMatrix<f64>) -> Option<Vec<Vec<usize>>> {
         inner.extend(
             picks.map(|(turn, pick)| (turn, count, input, [levels[pick + 1], levels[pick + 2]])),
         );
+    }
+    if inner.is_empty() {
+        let upper = |(input, levels): (usize, &Vec<f64>)| {
+            Some((0, 0, input, [*levels.get(1)?, f64::INFINITY]))
+        };
+        inner.extend(levels.iter().enumerate().filter_map(upper));
     }
     inner.sort_by_key(|&(turn, count, ..)| (turn, count));
     let runs_at = |&(.., input, [level, next]): &(usize, usize, usize, [f64; 2])| {

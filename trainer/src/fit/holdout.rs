@@ -16,6 +16,8 @@ use super::{
     block::{Block, Point},
     expert::{relative_errors, root_mean_squares},
     gp::{Inverted, Kernel},
+    grid::Gap,
+    survey::spread,
     transform::Standardised,
 };
 
@@ -35,7 +37,7 @@ pub struct Fold {
     pub held: Vec<usize>,
 }
 
-/// Folds of one size, whose held-out runs do not overlap.
+/// Folds whose held-out runs do not overlap.
 pub struct Holdout {
     pub folds: Vec<Fold>,
     /// The held-out runs of each fold in turn.
@@ -44,7 +46,7 @@ pub struct Holdout {
     weights: Vec<f64>,
     /// The share of each one's error that would remain with the rest of its fold put back.
     reliefs: Vec<f64>,
-    /// The runs that every fold fits.
+    /// The runs for choices that the folds share: those that all fit, or the whole of a grid.
     pub common: Vec<usize>,
     /// Sampled points that NRMSE counts, over all runs.
     pub block: Block,
@@ -56,6 +58,9 @@ impl Holdout {
         let block = prepared.survey.sample.thin(MOST_POINTS, Point::counts);
         block.points.first()?;
         let runs = prepared.unit.nrows();
+        if !prepared.gaps.is_empty() {
+            return Some(Self::of_gaps(&prepared.gaps, runs, block));
+        }
         let size = (runs / ONE_IN).min(MOST_HELD);
         let folds = ENOUGH_HELD.div_ceil(size).min(MOST_FOLDS);
         // Hard runs tend to be neighbours, so one fold must leave some of them in.
@@ -78,6 +83,28 @@ impl Holdout {
         Some(Self { folds: folds.collect(), common: others(&held), weights, reliefs, held, block })
     }
 
+    /// Siblings would predict a single run, so the folds are the design's own gaps.
+    fn of_gaps(gaps: &[Gap], runs: usize, block: Block) -> Self {
+        let fold = |gap: &Gap| {
+            let rows = spread(gap.judged.len(), MOST_HELD / MOST_FOLDS);
+            Fold {
+                fitted: gap.kept.clone(),
+                held: rows.iter().map(|&row| gap.judged[row]).collect(),
+            }
+        };
+        let folds: Vec<Fold> = gaps.iter().take(MOST_FOLDS).map(fold).collect();
+        let held: Vec<usize> = folds.iter().flat_map(|fold| fold.held.clone()).collect();
+        let ones = vec![1.0; held.len()];
+        Self {
+            folds,
+            held,
+            weights: ones.clone(),
+            reliefs: ones,
+            common: (0..runs).collect(),
+            block,
+        }
+    }
+
     /// The NRMSE of field values for the held-out runs; of several parts, the geometric mean.
     pub fn nrmse(&self, predicted: &DMatrix<f64>) -> f64 {
         let errors = root_mean_squares(&self.errors(predicted));
@@ -96,11 +123,15 @@ impl Holdout {
 
     /// Field values for the held-out runs, with the errors to expect had each been left out alone.
     /// That is what the final model's error is like; the ranking uses the errors as measured.
-    pub fn relieved(&self, predicted: &DMatrix<f64>) -> DMatrix<f64> {
-        predicted.map_with_location(|row, point, value| {
-            let truth = self.block.values[(self.held[row], point)];
-            truth + self.reliefs[row] * (value - truth)
-        })
+    /// They are scaled up to an NRMSE of `least`.
+    pub fn relieved(&self, predicted: &DMatrix<f64>, least: f64) -> DMatrix<f64> {
+        let scaled = |factor: f64| {
+            predicted.map_with_location(|row, point, value| {
+                let truth = self.block.values[(self.held[row], point)];
+                truth + factor * self.reliefs[row] * (value - truth)
+            })
+        };
+        scaled((least / self.nrmse(&scaled(1.0)).max(1e-12)).max(1.0))
     }
 
     /// The held-out runs' latent values, each repeated for the runs that it stands for.
@@ -167,10 +198,11 @@ pub fn mean_error(errors: &DMatrix<f64>) -> f64 {
     root_mean_squares(errors).iter().sum::<f64>() / errors.ncols() as f64
 }
 
-/// Matrices of one size, one below another.
+/// Matrices of one width, one below another.
 pub fn stack(parts: &[DMatrix<f64>]) -> DMatrix<f64> {
-    let (rows, columns) = parts[0].shape();
-    DMatrix::from_fn(rows * parts.len(), columns, |row, at| parts[row / rows][(row % rows, at)])
+    let (rows, columns) = (parts.iter().map(DMatrix::nrows).sum(), parts[0].ncols());
+    let column = |at: usize| parts.iter().flat_map(move |part| part.column(at).data.into_slice());
+    DMatrix::from_iterator(rows, columns, (0..columns).flat_map(column).copied())
 }
 
 #[cfg(test)]

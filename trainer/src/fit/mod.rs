@@ -169,4 +169,9 @@ impl Prepared {
             progress: progress.clone(),
         })
     }
+
+    /// Whether whole levels are left out to test a fit.
+    pub fn is_grid(&self) -> bool {
+        self.gaps.iter().any(|gap| gap.is_level)
+    }
 }

@@ -156,7 +156,7 @@ fn limit_to_levels(bounds: &mut [[f64; 2]], kernel: &Kernel, unit: &DMatrix<f64>
         let mut theta = 0.0;
         if !kernel.warps.is_empty() {
             theta = grid::even_warp(&levels);
-            let slack = 0.5 * (levels.len() - 2) as f64 + 0.01;
+            let slack = (levels.len() - 2) as f64 + 0.01;
             bounds[kernel.inputs() + input] = [theta - slack, theta + slack]
                 .map(|end| end.clamp(Warp::BOUNDS[0] - 0.01, Warp::BOUNDS[1] + 0.01));
         }

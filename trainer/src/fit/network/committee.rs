@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     TrainError,
-    fit::{draw::Draw, holdout::stack, rehearsal::Rehearsal},
+    fit::{draw::Draw, expert::root_mean_squares, holdout::stack, parts, rehearsal::Rehearsal},
 };
 
 /// Fresh inputs are answered this many at a time, which bounds the memory for their fields.
@@ -27,6 +27,17 @@ pub struct Partner<'a> {
     pub share: f64,
     /// The blend's field values for the held-out runs.
     pub predicted: DMatrix<f64>,
+}
+
+/// Half the NRMSE between two members at fresh inputs, which their mean's error hardly beats.
+/// It shows what held-out runs can hide, as when a grid's levels repeat each other's fields.
+pub fn least_error(setting: &Setting, members: &[(Network, Schedule)], modes: &Modes) -> f64 {
+    let [first, second, ..] = members else { return 0.0 };
+    let fresh = Draw::new(&setting.prepared.unit, setting.seed, (1 << 32) + 1).typical(256);
+    let [first, second] =
+        [first, second].map(|(network, _)| modes.decode(&network.predict(&fresh)));
+    let gaps = setting.holdout.block.points.iter().zip(root_mean_squares(&(first - second)));
+    0.5 * parts::geometric_mean(gaps.map(|(point, gap)| (point, gap / point.unit())))
 }
 
 /// Teaches the first member the committee's answers at fresh inputs, and the runs' `coefficients`.

@@ -129,10 +129,11 @@ impl<'a> Candidate<'a> {
             let mut validation = search.validation(&setting);
             let members = search.members(&setting, &coefficients)?;
             let modes = Modes::of(&setting.holdout.block, setting.transform, &projector);
+            let least = committee::least_error(&setting, &members, &modes);
             let network =
                 committee::distil(&setting, members, partner.as_ref(), &modes, &coefficients)?;
             let predicted = partner.as_ref().map_or(&validation.predicted, |it| &it.predicted);
-            validation.predicted = setting.holdout.relieved(predicted);
+            validation.predicted = setting.holdout.relieved(predicted, least);
             Ok((projector, network, validation))
         })
     }

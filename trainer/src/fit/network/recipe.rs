@@ -110,7 +110,9 @@ impl Search {
                     Trial::new(setting, &(0..unit.nrows()).collect::<Vec<_>>(), member)?;
                 self.decays.iter().try_for_each(|&decay| trial.tune(setting, decay)).map(|()| trial)
             };
-            let trial = self.trials.get(member).cloned().map_or_else(fresh, Ok)?;
+            // A network that has settled without a whole level does not recover by tuning.
+            let known = self.trials.get(member).filter(|_| setting.prepared.gaps.is_empty());
+            let trial = known.cloned().map_or_else(fresh, Ok)?;
             trial.conclude(setting, coefficients).inspect(|_| progress.advance())
         };
         (0..count).into_par_iter().map(member).collect()

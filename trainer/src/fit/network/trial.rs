@@ -78,7 +78,7 @@ impl Trial {
         check_size(outputs, &outer)?;
         let random = &mut ChaCha8Rng::seed_from_u64(seed);
         random.set_stream(member as u64);
-        let warps = (0..inputs).map(|input| suggested_warp(&unit, input)).collect();
+        let warps = (0..inputs).map(|input| suggested_warp(&prepared.unit, input)).collect();
         let front = Network { warps, layers: xavier(inputs, &inner, latent, random) };
         // A linear encoder keeps the latent values as smooth in the inputs as the field is.
         let autoencoder = Network::plain(xavier(outputs, &[], latent, random));
