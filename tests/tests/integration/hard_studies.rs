@@ -103,15 +103,19 @@ fn two_levels_of_each_input_do_not_pass_for_an_exact_model() {
 }
 
 #[test]
-fn on_a_grid_the_default_finds_a_slanting_kink() {
-    let yielding =
-        |x: &[f64], s: f64| (x[0] * (1.0 + s) - 0.8 * x[1] - 0.2).max(0.0) * (1.0 + x[2]);
+fn a_grid_ranks_the_families_on_whole_levels_and_follows_a_slanting_kink() {
+    let yielding = |x: &[f64], s: f64| {
+        let stress = (1.0 + 3.0 * x[0]) * (1.0 + 0.5 * (-8.0 * s).exp());
+        (stress - 2.0 - 1.5 * x[1]).max(0.0) / (1.0 + 19.0 * x[2])
+    };
     let levels = |run: usize, input: usize| (run / 5_usize.pow(input as u32) % 5) as f64 / 4.0;
     let runs = study(DMatrix::from_fn(125, 3, levels), POINTS, yielding);
     let test = study(inside(200, 3), POINTS, yielding);
-    let blob = TrainConfig::default().train(&runs).unwrap().blob;
-    let ((error, coverage), by_gp) = (score(&blob, &test), nrmse(&train(&runs), &test));
-    assert!(error < 0.6 * by_gp && coverage.unwrap() > 0.85, "{error} {by_gp} {coverage:?}");
+    let trained = TrainConfig::default().train(&runs).unwrap();
+    // One level of each input, less the runs that they share.
+    assert_eq!(trained.ranking[0].held_out_runs, 25 + 20 + 16);
+    let (error, coverage) = score(&trained.blob, &test);
+    assert!(error < 6e-3 && coverage.unwrap() > 0.85, "{error} {coverage:?}");
 }
 
 #[test]
