@@ -134,6 +134,17 @@ fn an_input_over_decades_is_valid_only_where_the_model_follows_it() {
 }
 
 #[test]
+fn error_bars_cover_rounding_at_an_integer_input() {
+    let mode = |x: &[f64], s: f64| (1.0 + x[1]) * (3.0 * x[0] * s).sin() * (-0.5 * x[2] * s).exp();
+    let whole = |unit: DMatrix<f64>| {
+        unit.map_with_location(|_, input, u| if input == 0 { (1.0 + 5.0 * u).floor() } else { u })
+    };
+    let blob = train(&study(whole(random(75, 3, 1)), POINTS, mode));
+    let (error, coverage) = score(&blob, &study(whole(inside(200, 3)), POINTS, mode));
+    assert!(error < 1e-4 && coverage.unwrap() > 0.85, "{error} {coverage:?}");
+}
+
+#[test]
 fn close_pairs_do_not_flatter_the_printed_error() {
     let pairs = random(40, 2, 1).select_rows(&Vec::from_iter((0..80).map(|run| run % 40)))
         + random(80, 2, 2) * 2e-3;

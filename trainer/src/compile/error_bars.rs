@@ -17,7 +17,7 @@ use super::{
     tree::Points,
 };
 use crate::TrainError;
-use crate::fit::{Decoder, Fitted, Transform, gp::Kernel, survey::spread};
+use crate::fit::{Decoder, Fitted, Transform, block::Point, gp::Kernel, survey::spread};
 
 /// The most points that the tiles are planned on.
 const MOST_PLANNED: usize = 1 << 15;
@@ -83,13 +83,32 @@ impl<'f> ErrorBars<'f> {
         level.hypot(deviation / self.spreads[region].usual)
     }
 
+    /// The mean share of the variance at a usual input that is such a further error, given its
+    /// deviation at each of the decoder's points.
+    pub fn flat_share(
+        &self,
+        region: usize,
+        decoder: &Decoder,
+        deviation: impl Fn(&Point) -> f64,
+    ) -> f64 {
+        let levels = self.levels(region, decoder).into_iter().zip(&decoder.points);
+        let shares = levels.map(|(level, point)| {
+            1.0 - (level / self.widened(region, level, deviation(point))).powi(2)
+        });
+        // Part of that error grows towards the edges too.
+        (shares.sum::<f64>() / decoder.points.len().max(1) as f64).min(0.6)
+    }
+
     /// Adds the program for points with these indices and levels, and for those that have none.
+    ///
+    /// Each region's spread is levelled by its `flat` share.
     ///
     /// It is lean, with no dips at the runs, if the full one would take over a quarter of `flash`.
     pub fn program(
         &self,
         builder: Builder,
         levels: Vec<Level>,
+        flat: &[f64],
         zeros: &[(u32, f32)],
         flash: Option<usize>,
         seed: u64,
@@ -99,7 +118,7 @@ impl<'f> ErrorBars<'f> {
         let multiplicity = levels.len() as f64 / sample.len() as f64;
         let unseen = (multiplicity > 1.0)
             .then(|| Unseen { multiplicity, importance: 1.0 / MOST_PLANNED as f64 });
-        let targets = [self.target(self.points(&sample), unseen, seed)];
+        let targets = [self.target(self.points(&sample), flat, unseen, seed)];
         let build = |builder: Builder, bytes: usize| {
             let price = Price::new(ALLOWANCE / bytes as f64, None);
             let draft = Draft::new(builder, &targets, &self.fitted.prepared.domain, price);
@@ -144,16 +163,19 @@ impl<'f> ErrorBars<'f> {
     }
 
     /// A short series for the growth towards the edges, and a dip at each run.
-    fn target(&self, sample: Points, unseen: Option<Unseen>, seed: u64) -> Target {
+    fn target(&self, sample: Points, flat: &[f64], unseen: Option<Unseen>, seed: u64) -> Target {
         let (unit, kernel) = (&self.fitted.prepared.unit, &self.spreads[self.main].kernel);
         let runs = unit.select_rows(&spread(unit.nrows(), MOST_RUNS));
         let mut design = Draw::new(unit, seed, u64::MAX - 1).design(3 * runs.nrows() + 512, kernel);
         design.unit.rows_mut(0, runs.nrows()).copy_from(&runs);
-        let octaves = self.spreads.iter().flat_map(|spread| {
+        let octaves = self.spreads.iter().zip(flat).flat_map(|(spread, flat)| {
+            let squared = move |variance| {
+                (1.0 - flat) * spread.relative(variance).powi(2) + flat * spread.usual.powi(2)
+            };
             spread
                 .variances(&design.unit)
                 .into_iter()
-                .map(|variance| spread.relative(variance).log2())
+                .map(move |variance| 0.5 * squared(variance).log2())
         });
         let latents = DMatrix::from_iterator(design.unit.nrows(), self.spreads.len(), octaves);
         let teacher = Teacher {

@@ -37,7 +37,7 @@ use self::{
 };
 use crate::{
     Blob, TrainError,
-    fit::{Decoder, Fitted, advice, draw},
+    fit::{Decoder, Fitted, advice, block::Point, draw},
 };
 
 /// What a blob holds and how large it may be.
@@ -167,7 +167,15 @@ impl<'f> Compiler<'f> {
 
         constants.iter_mut().for_each(|(_, value)| *value = 0.0);
         if let Some(bars) = &self.bars {
-            builder = bars.program(builder, levels, &constants, self.config.flash, self.seed)?;
+            let deviation = |point: &Point| {
+                self.check.place(point.index).map_or(0.0, |place| measured.deviations[place])
+            };
+            let regions = self.decoders.iter().enumerate();
+            let flat: Vec<f64> = regions
+                .map(|(region, decoder)| bars.flat_share(region, decoder, deviation))
+                .collect();
+            builder =
+                bars.program(builder, levels, &flat, &constants, self.config.flash, self.seed)?;
         } else if self.config.std_dev {
             builder = exact_variance::program(builder, self.fitted, &constants)?;
         }
