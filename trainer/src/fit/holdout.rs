@@ -83,16 +83,18 @@ impl Holdout {
         Some(Self { folds: folds.collect(), common: others(&held), weights, reliefs, held, block })
     }
 
-    /// Siblings would predict a single run, so the folds are the design's own gaps.
+    /// Siblings would predict a single run, so the design's own gaps are held out: in turn, or all
+    /// at once if the study is large.
     fn of_gaps(gaps: &[Gap], runs: usize, block: Block) -> Self {
-        let fold = |gap: &Gap| {
-            let rows = spread(gap.judged.len(), MOST_HELD / MOST_FOLDS);
-            Fold {
-                fitted: gap.kept.clone(),
-                held: rows.iter().map(|&row| gap.judged[row]).collect(),
-            }
+        let fold = |gaps: &[Gap]| {
+            let is_kept = |run: &usize| gaps.iter().all(|gap| gap.kept.binary_search(run).is_ok());
+            let judged: Vec<usize> = gaps.iter().flat_map(|gap| gap.judged.clone()).collect();
+            let held = spread(judged.len(), MOST_HELD).iter().map(|&row| judged[row]).collect();
+            Fold { fitted: (0..runs).filter(is_kept).collect(), held }
         };
-        let folds: Vec<Fold> = gaps.iter().take(MOST_FOLDS).map(fold).collect();
+        let at_once = if runs < ONE_IN * ENOUGH_HELD { 1 } else { MOST_FOLDS };
+        let folds: Vec<Fold> =
+            gaps[..gaps.len().min(MOST_FOLDS)].chunks(at_once).map(fold).collect();
         let held: Vec<usize> = folds.iter().flat_map(|fold| fold.held.clone()).collect();
         let ones = vec![1.0; held.len()];
         Self {

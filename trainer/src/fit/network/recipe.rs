@@ -102,7 +102,9 @@ impl Search {
         coefficients: &DMatrix<f64>,
     ) -> Result<Vec<(Network, Schedule)>, TrainError> {
         let (unit, progress) = (&setting.prepared.unit, &setting.prepared.progress);
-        let count = if stage_steps(unit) >= LONG_STAGE { COMMITTEE } else { self.trials.len() };
+        let has_gaps = !setting.prepared.gaps.is_empty();
+        let count =
+            if has_gaps || stage_steps(unit) >= LONG_STAGE { COMMITTEE } else { self.trials.len() };
         progress.step("Tuning networks on all runs", count);
         let member = |member: usize| {
             let fresh = || {
@@ -111,7 +113,7 @@ impl Search {
                 self.decays.iter().try_for_each(|&decay| trial.tune(setting, decay)).map(|()| trial)
             };
             // A network that has settled without a whole level does not recover by tuning.
-            let known = self.trials.get(member).filter(|_| setting.prepared.gaps.is_empty());
+            let known = self.trials.get(member).filter(|_| !has_gaps);
             let trial = known.cloned().map_or_else(fresh, Ok)?;
             trial.conclude(setting, coefficients).inspect(|_| progress.advance())
         };
