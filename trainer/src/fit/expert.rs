@@ -18,6 +18,9 @@ const OUTPOSTS: usize = 16;
 const STRAY: f64 = 1.5;
 /// Each further range counts as this much NRMSE.
 const STRAY_ERROR: f64 = 0.01;
+/// A logarithm this many deviations above its mean is a spike. Beside one, the exponential can
+/// explode, which a few probes would not show; so such a point goes to another transform.
+const SPIKE: f64 = 5.0;
 
 /// One way to model a point.
 #[derive(Clone, Debug)]
@@ -106,6 +109,12 @@ impl<'a> Judge<'a> {
             let across = root_mean_squares(&relative_errors(predict(map), runs, block));
             errors.iter_mut().zip(across).for_each(|(error, across)| *error = error.max(across));
         }
+        if standardised.transform == Transform::Log && self.probes.len() < self.left_out.ncols() {
+            for (at, point) in block.points.iter().enumerate() {
+                let height = f64::from(point.low + point.range).ln() - standardised.means[at];
+                errors[at] += f64::from(height > SPIKE * standardised.scales[at]);
+            }
+        }
         let outposts = predict(&self.outposts);
         let points = block.points.iter().zip(outposts.as_slice().chunks(outposts.nrows()));
         let judge = |((point, outposts), error): ((&Point, &[f64]), f64)| {
@@ -132,4 +141,27 @@ pub fn relative_errors(mut predicted: DMatrix<f64>, runs: &[usize], block: &Bloc
 pub fn root_mean_squares(errors: &DMatrix<f64>) -> Vec<f64> {
     let rms = |column| slices::mean(column, |error| error * error).sqrt().min(f64::INFINITY);
     errors.as_slice().chunks(errors.nrows()).map(rms).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use nirom_linalg::kernel::Shape;
+
+    use super::*;
+
+    #[test]
+    fn a_spike_that_the_probes_miss_rules_out_the_logarithm() {
+        let unit = DMatrix::from_fn(100, 1, |run, _| run as f64 / 99.0);
+        let mut values = DMatrix::from_fn(100, 2, |run, _| unit[run].exp());
+        values[(3, 1)] = 300.0;
+        let point = |at: usize| {
+            let (low, high) = (values.column(at).min() as f32, values.column(at).max() as f32);
+            Point { low, range: high - low, part_range: 1.0, ..Point::default() }
+        };
+        let block = Block { points: vec![point(0), point(1)], values };
+        let judge = Judge::new(&Kernel::plain(Shape::Matern52, 1), &unit, &[60, 80], &[]);
+        let [log, root] = [Transform::Log, Transform::Sqrt]
+            .map(|transform| judge.errors(&block, &Standardised::new(&block, transform)));
+        assert!(log[0] < 0.01 && log[1] > 1.0 && root[1] < 0.1, "{log:?} {root:?}");
+    }
 }
