@@ -96,13 +96,14 @@ impl<'t> Planner<'t> {
         {
             return whole(tile);
         }
-        let [first, second] = halves.nodes.each_ref().map(|half| self.tile(half));
+        let [left, right] = &halves.nodes;
+        let (first, second) = rayon::join(|| self.tile(left), || self.tile(right));
         // A split that only just loses may still open the way to better ones.
         if first.0 + second.0 > 1.02 * total {
             return whole(tile);
         }
-        let first = self.branch(&halves.nodes[0], Some(first));
-        let second = self.branch(&halves.nodes[1], Some(second));
+        let (first, second) =
+            rayon::join(|| self.branch(left, Some(first)), || self.branch(right, Some(second)));
         if first.0 + second.0 >= total {
             return whole(tile);
         }
