@@ -19,6 +19,9 @@ const FEWEST_RUNS: usize = 48;
 /// Between a few levels a network often does better, and whole levels are held out.
 const FEWEST_ON_A_GRID: usize = 16;
 
+/// The most runs on which the final processes are fitted during the contest.
+const MOST_GUESSED: usize = 4000;
+
 /// The Gaussian processes' share in the blends that are tried.
 const SHARES: [f64; 3] = [0.25, 0.5, 0.7];
 /// A network that learns a blend adds up to about this much to its error.
@@ -99,7 +102,8 @@ struct Winner<'a> {
 /// The processes usually win, so another thread starts on their final model during the contest.
 enum HeadStart {
     None,
-    /// A pass over a large study is too long to spend on a guess.
+    /// A pass over a large study is too long to spend on a guess, and a second solve on many runs
+    /// would double the memory.
     Chosen(Vec<Expert>),
     Fitted(Box<Fitted>),
 }
@@ -107,7 +111,8 @@ enum HeadStart {
 impl HeadStart {
     fn new(prepared: &Prepared, gp: &GpConfig) -> Result<Self, TrainError> {
         let quiet = Prepared { progress: prepared.progress.notices_only(), ..prepared.clone() };
-        Ok(match (rayon::current_num_threads(), prepared.survey.is_in_memory()) {
+        let is_small = prepared.survey.is_in_memory() && prepared.unit.nrows() <= MOST_GUESSED;
+        Ok(match (rayon::current_num_threads(), is_small) {
             (1, _) => Self::None,
             (_, false) => Self::Chosen(pod_gp::choose(&quiet, gp)),
             (_, true) => Self::Fitted(pod_gp::fit(&quiet, gp)?.into()),
