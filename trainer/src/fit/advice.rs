@@ -52,8 +52,7 @@ fn unexplored(fitted: &Fitted) -> Option<String> {
     let even = kernel.centre(&Draw::new(unit, 0, 1).typical(runs.nrows()));
     let ratio =
         wide_gap(squared_distances(&runs, &fresh)) / wide_gap(squared_distances(&even, &fresh));
-    let is_grid = (0..unit.ncols()).all(|input| grid::levels(unit, input).is_some());
-    (ratio > 1.5 && unit.nrows() >= 20 && unit.ncols() > 1 && !is_grid).then(|| {
+    (ratio > 1.5 && unit.nrows() >= 20 && unit.ncols() > 1 && !grid::is_grid(unit)).then(|| {
         "the runs leave much of the inputs' range unexplored; the expected error holds only near \
          them, and `nirom suggest` proposes runs to fill it"
             .into()

@@ -72,15 +72,21 @@ pub fn fit(
     // Hard runs are held out together, which can cost the processes far more than a network.
     let fitted = match winner {
         None => by_gp,
-        Some(winner) if by_gp.expected_nrmse()? < clear_lead(&holdout) * winner.expected => {
+        Some(winner)
+            if by_gp.expected_nrmse()? < clear_lead(&holdout) * winner.expected(&holdout) =>
+        {
             prepared.progress.notice(
                 "pod-gp does far better on all runs than on the ranking's share; using pod-gp",
             );
             by_gp
         }
-        Some(Winner { candidate, partner, .. }) => {
+        Some(Winner { candidate, blend }) => {
             drop(by_gp);
-            candidate.finish(partner)?
+            let partner = blend.map(|(share, predicted)| {
+                let gp = Rehearsal::new(prepared, &holdout.block, &Vec::from_iter(0..runs), gp);
+                gp.map(|gp| Partner { gp, share, predicted })
+            });
+            candidate.finish(partner.transpose()?)?
         }
     };
     Ok(Fitted { ranking, prepared: prepared.clone(), ..fitted })
@@ -94,9 +100,19 @@ fn clear_lead(holdout: &Holdout) -> f64 {
 /// A network that did best on the held-out runs.
 struct Winner<'a> {
     candidate: Candidate<'a>,
-    partner: Option<Partner<'a>>,
+    /// If it is to learn a blend: the processes' share, and the blend's held-out field values.
+    blend: Option<(f64, DMatrix<f64>)>,
+}
+
+impl Winner<'_> {
     /// The NRMSE to expect once it has learned all runs.
-    expected: f64,
+    fn expected(&self, holdout: &Holdout) -> f64 {
+        let (loss, predicted) = match &self.blend {
+            Some((_, predicted)) => (LEARNING_LOSS, predicted),
+            None => (1.0, self.candidate.predicted()),
+        };
+        loss * holdout.nrmse(&holdout.relieved(predicted))
+    }
 }
 
 /// The processes usually win, so another thread starts on their final model during the contest.
@@ -160,7 +176,6 @@ fn contest<'a>(
     // The processes know their error from every run, and the network from these alone. So it has
     // to win clearly, except on a grid, where both know only the levels that they were tested on.
     let clear = ranking[0].nrmse * if prepared.is_grid() { 1.0 } else { clear_lead(holdout) };
-    let expected = |predicted| holdout.nrmse(&holdout.relieved(predicted, 0.0));
     ranking.sort_by(|a, b| a.nrmse.total_cmp(&b.nrmse));
     let winner = match ranking[0].family {
         GP => None,
@@ -170,13 +185,9 @@ fn contest<'a>(
                 .notice(format_args!("{family} leads by too little to be sure of; using pod-gp"));
             None
         }
-        BLEND => {
-            let runs = Vec::from_iter(0..prepared.unit.nrows());
-            let gp = Rehearsal::new(prepared, &holdout.block, &runs, gp)?;
-            let expected = LEARNING_LOSS * expected(&predicted);
-            Some(Winner { expected, candidate, partner: Some(Partner { gp, share, predicted }) })
+        family => {
+            Some(Winner { candidate, blend: (family == BLEND).then_some((share, predicted)) })
         }
-        _ => Some(Winner { expected: expected(candidate.predicted()), candidate, partner: None }),
     };
     Ok((ranking, winner))
 }

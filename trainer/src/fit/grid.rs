@@ -19,6 +19,11 @@ pub fn levels(unit: &DMatrix<f64>, input: usize) -> Option<Vec<f64>> {
     (2 * values.len() <= unit.nrows()).then_some(values)
 }
 
+/// Whether every input has [`levels`].
+pub fn is_grid(unit: &DMatrix<f64>) -> bool {
+    (0..unit.ncols()).all(|input| levels(unit, input).is_some())
+}
+
 /// The θ of the warp that takes the median of some ascending values to ½.
 pub fn even_warp(sorted: &[f64]) -> f64 {
     let middle = [(sorted.len() - 1) / 2, sorted.len() / 2].map(|index| sorted[index]);
@@ -41,20 +46,15 @@ pub struct Gap {
     pub kept: Vec<usize>,
     /// The runs in the hole that no earlier gap has judged.
     pub judged: Vec<usize>,
-    /// Whether it is a grid's level, which is a harder test than any new run.
-    pub is_level: bool,
 }
 
 /// The holes to test a design with; none if single runs do.
 pub fn gaps(unit: &DMatrix<f64>) -> Vec<Gap> {
-    let levels = inner_levels(unit);
-    let is_level = levels.is_some();
-    let holes = levels.unwrap_or_else(|| close_runs(unit));
+    let holes = inner_levels(unit).unwrap_or_else(|| close_runs(unit));
     let mut unjudged = vec![true; unit.nrows()];
     let gap = |hole: Vec<usize>| Gap {
         kept: (0..unit.nrows()).filter(|run| hole.binary_search(run).is_err()).collect(),
         judged: hole.into_iter().filter(|&run| std::mem::take(&mut unjudged[run])).collect(),
-        is_level,
     };
     let holes = holes.into_iter().filter(|hole| 2 * hole.len() <= unit.nrows());
     holes.map(gap).filter(|gap| !gap.judged.is_empty() && gap.kept.len() > 1).collect()

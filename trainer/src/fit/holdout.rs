@@ -125,15 +125,21 @@ impl Holdout {
 
     /// Field values for the held-out runs, with the errors to expect had each been left out alone.
     /// That is what the final model's error is like; the ranking uses the errors as measured.
-    /// They are scaled up to an NRMSE of `least`.
-    pub fn relieved(&self, predicted: &DMatrix<f64>, least: f64) -> DMatrix<f64> {
-        let scaled = |factor: f64| {
-            predicted.map_with_location(|row, point, value| {
-                let truth = self.block.values[(self.held[row], point)];
-                truth + factor * self.reliefs[row] * (value - truth)
-            })
-        };
-        scaled((least / self.nrmse(&scaled(1.0)).max(1e-12)).max(1.0))
+    pub fn relieved(&self, predicted: &DMatrix<f64>) -> DMatrix<f64> {
+        self.scaled(predicted, 1.0)
+    }
+
+    /// The same, with the errors scaled up to an NRMSE of `least`.
+    pub fn relieved_to(&self, predicted: &DMatrix<f64>, least: f64) -> DMatrix<f64> {
+        let nrmse = self.nrmse(&self.relieved(predicted));
+        self.scaled(predicted, (least / nrmse.max(1e-12)).max(1.0))
+    }
+
+    fn scaled(&self, predicted: &DMatrix<f64>, factor: f64) -> DMatrix<f64> {
+        predicted.map_with_location(|row, point, value| {
+            let truth = self.block.values[(self.held[row], point)];
+            truth + factor * self.reliefs[row] * (value - truth)
+        })
     }
 
     /// The held-out runs' latent values, each repeated for the runs that it stands for.

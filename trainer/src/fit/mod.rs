@@ -172,6 +172,6 @@ impl Prepared {
 
     /// Whether whole levels are left out to test a fit.
     pub fn is_grid(&self) -> bool {
-        self.gaps.iter().any(|gap| gap.is_level)
+        !self.gaps.is_empty() && grid::is_grid(&self.unit)
     }
 }

@@ -35,14 +35,11 @@ impl Pod {
     /// A sketch blurs the last modes of a slowly falling spectrum, so it is only for many runs.
     pub fn probe(runs: usize, points: usize, most: usize) -> Option<DMatrix<f64>> {
         let width = most.min(points) * 3 / 2 + 16;
-        (runs > FEWEST_SKETCHED.max(5 * width) && runs * runs * points.max(runs) > 1 << 32).then(
-            || {
-                let mut random = ChaCha8Rng::seed_from_u64(0);
-                host::orthonormal(&DMatrix::from_fn(runs, width, |_, _| {
-                    random.random_range(-1.0..1.0)
-                }))
-            },
-        )
+        let is_large = runs * runs * points.max(runs) > 1 << 32;
+        (is_large && runs > FEWEST_SKETCHED.max(5 * width)).then(|| {
+            let mut random = ChaCha8Rng::seed_from_u64(0);
+            host::orthonormal(&DMatrix::from_fn(runs, width, |_, _| random.random_range(-1.0..1.0)))
+        })
     }
 
     /// The same from W = Y Yᵀ Ω and the `total` energy, by Nyström's Y Yᵀ ≈ W (Ωᵀ W)⁻¹ Wᵀ.

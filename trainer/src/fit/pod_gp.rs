@@ -88,7 +88,7 @@ pub fn classic(prepared: &Prepared, config: &GpConfig) -> Result<Fitted, TrainEr
 }
 
 /// A new run's error over a left-out one's, which has helped to choose the kernel and to fit it.
-fn flattery(kernel: &Kernel, runs: usize) -> f64 {
+fn optimism(kernel: &Kernel, runs: usize) -> f64 {
     (1.0 + 1.5 * kernel.parameters() as f64 / runs as f64).min(1.5)
 }
 
@@ -99,6 +99,8 @@ fn across_gaps(
     coefficients: &DMatrix<f64>,
 ) -> Result<Option<HeldOut>, TrainError> {
     let (mut runs, mut latents) = (Vec::new(), Vec::new());
+    // A whole level is a harder test than any new run, so it needs no allowance.
+    let is_grid = prepared.is_grid();
     for gap in &prepared.gaps {
         let (unit, known) =
             (prepared.unit.select_rows(&gap.kept), coefficients.select_rows(&gap.kept));
@@ -107,7 +109,7 @@ fn across_gaps(
         for gp in gps {
             let targets = known.columns(first, gp.modes()).into();
             let refitted = Gp::solve(gp.kernel.clone(), &unit, &targets, &prepared.device)?;
-            let factor = if gap.is_level { 1.0 } else { flattery(&gp.kernel, gap.kept.len()) };
+            let factor = if is_grid { 1.0 } else { optimism(&gp.kernel, gap.kept.len()) };
             let mut own = predicted.columns_mut(first, gp.modes());
             own += (refitted.predict(&at) - &own) * factor;
             first += gp.modes();
@@ -141,7 +143,7 @@ fn fit_regions(
             pod.truncate(pod.rank_for_energy(share));
         }
         let gps = regress(&expert, &mut pod)?;
-        let honest = |gp: &Gp| &gp.residuals * flattery(&gp.kernel, runs);
+        let honest = |gp: &Gp| &gp.residuals * optimism(&gp.kernel, runs);
         let residuals = gps.iter().flat_map(|gp| Vec::from(honest(gp).data));
         let latents =
             pod.coefficients() - DMatrix::from_iterator(runs, pod.energies.len(), residuals);

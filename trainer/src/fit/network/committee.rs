@@ -63,11 +63,7 @@ pub fn distil(
         Ok(mean * (1.0 - share) + modes.encode(gp.predict(unit)?) * *share)
     };
     let answers: Vec<_> = fresh.iter().map(answer).collect::<Result<_, TrainError>>()?;
-    let with_runs = |parts: &[DMatrix<f64>], own: &DMatrix<f64>| {
-        let mut rows = stack(parts).resize_vertically(slices * SLICE + runs, 0.0);
-        rows.rows_mut(slices * SLICE, runs).copy_from(own);
-        rows
-    };
+    let with_runs = |parts, own: &DMatrix<f64>| stack(&[stack(parts), own.clone()]);
     let (unit, targets) = (with_runs(&fresh, &prepared.unit), with_runs(&answers, coefficients));
 
     // Fresh inputs leave little room to overfit, so the decay is slight.

@@ -133,7 +133,7 @@ impl<'a> Candidate<'a> {
             let network =
                 committee::distil(&setting, members, partner.as_ref(), &modes, &coefficients)?;
             let predicted = partner.as_ref().map_or(&validation.predicted, |it| &it.predicted);
-            validation.predicted = setting.holdout.relieved(predicted, least);
+            validation.predicted = setting.holdout.relieved_to(predicted, least);
             Ok((projector, network, validation))
         })
     }
