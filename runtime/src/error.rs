@@ -21,6 +21,8 @@ pub enum PredictError {
         /// Its lowest and highest valid value.
         range: [f32; 2],
     },
+    /// Each input is within its range, but no training run is near this combination of them.
+    Unsupported,
     /// The scratch buffer is shorter than [`Shape::scratch`](crate::Shape::scratch).
     ScratchTooSmall {
         /// The length needed.
@@ -57,6 +59,7 @@ impl fmt::Display for PredictError {
             Self::OutOfRange { input, value, range: [low, high] } => {
                 write!(f, "input {input} is {value:?}, outside its valid range {low:?} to {high:?}")
             }
+            Self::Unsupported => f.write_str("no training run is near this combination of inputs"),
             Self::ScratchTooSmall { needed, given } => {
                 write!(f, "the scratch buffer holds {given} values, but {needed} are needed")
             }

@@ -27,11 +27,13 @@ mod exp;
 mod included;
 mod kernel;
 mod layer;
+mod limits;
 mod model;
 mod panel;
 mod prediction;
 mod scatter;
 mod stages;
+mod support;
 mod tiles;
 mod validate;
 mod variance;
@@ -40,8 +42,9 @@ pub use cpu::Isa;
 pub use error::PredictError;
 pub use included::{Aligned, SizedModel, SizedPrediction};
 pub use model::Model;
-pub use nirom_shared::{Field, Input, LoadError, Notes, Shape};
+pub use nirom_shared::{Claim, Field, Input, Limit, LoadError, Notes, Shape, Warp, WorstRun};
 pub use prediction::Prediction;
+pub use support::Support;
 
 /// This crate's own text.
 #[cfg(feature = "source")]

@@ -2,13 +2,10 @@
 
 use core::ops::Range;
 
-use nirom_shared::{Blob, Field, Input, LoadError, Notes, Shape};
+use nirom_shared::{Blob, Claim, Field, Input, Limit, LoadError, Notes, Shape};
 
 use crate::{
-    Isa, PredictError, Prediction,
-    exp::{at_least, at_most},
-    lanes::keep_rolled,
-    validate,
+    Isa, PredictError, Prediction, Support, lanes::keep_rolled, support::clamp_to_ranges, validate,
 };
 
 /// A validated blob. It borrows the bytes and copies no weights.
@@ -23,9 +20,9 @@ impl<'b> Model<'b> {
     ///
     /// The blob must start at a multiple of four bytes. Bytes after its end are ignored.
     pub fn load(blob: &'b [u8]) -> Result<Self, LoadError> {
-        let blob = Blob::open(blob)?;
-        validate::blob(&blob).ok_or(LoadError::Malformed)?;
-        Ok(Self { blob, isa: Isa::detect() })
+        let model = Self { blob: Blob::open(blob)?, isa: Isa::detect() };
+        validate::model(&model).ok_or(LoadError::Malformed)?;
+        Ok(model)
     }
 
     /// The same model on another instruction set. Its results have the same bits.
@@ -53,6 +50,18 @@ impl<'b> Model<'b> {
         self.blob.arena.records(self.blob.payload.ranges).unwrap_or_default()
     }
 
+    /// Where within the ranges the model answers; `None` if it does everywhere.
+    pub fn support(&self) -> Option<Support<'b>> {
+        let (spans, arena) = (self.blob.sections.support.as_ref()?, self.blob.arena);
+        let (weights, centre) = (arena.records(spans.weights)?, arena.records(spans.centre)?);
+        Some(Support::new(arena.records(spans.warps)?, spans.quadratic, weights, centre))
+    }
+
+    /// The limits that predicted values stay within, in the order of their points.
+    pub fn limits(&self) -> &'b [Limit] {
+        self.blob.arena.records(self.blob.sections.limits).unwrap_or_default()
+    }
+
     /// The inputs, in the order that [`Self::predict`] takes them.
     pub fn inputs(&self) -> impl Iterator<Item = Input<'b>> + use<'b> {
         self.blob.payload.inputs.iter()
@@ -72,13 +81,37 @@ impl<'b> Model<'b> {
         self.blob.payload.notes.iter().next()
     }
 
-    /// Moves each finite input into its valid range. Prediction still refuses the others.
-    pub fn clamp(&self, inputs: &mut [f32]) {
-        for (value, &[low, high]) in inputs.iter_mut().zip(self.ranges()) {
+    /// The error to expect of each field, in the order of [`Self::fields`], if the blob says.
+    pub fn claims(&self) -> impl Iterator<Item = Claim<'b>> + use<'b> {
+        self.blob.sections.claims.iter()
+    }
+
+    /// Whether the model accepts these inputs: each is within its range, and all are in the support.
+    #[inline(never)]
+    pub fn check(&self, inputs: &[f32]) -> Result<(), PredictError> {
+        let needed = self.shape().inputs;
+        if inputs.len() != needed {
+            return Err(PredictError::InputCount { needed, given: inputs.len() });
+        }
+        for (input, (&value, &range)) in inputs.iter().zip(self.ranges()).enumerate() {
             keep_rolled();
-            if value.is_finite() {
-                *value = at_most(at_least(*value, low), high);
+            if !(range[0]..=range[1]).contains(&value) {
+                return Err(PredictError::OutOfRange { input, value, range });
             }
+        }
+        match self.support() {
+            Some(support) if !support.contains(inputs) => Err(PredictError::Unsupported),
+            _ => Ok(()),
+        }
+    }
+
+    /// Moves finite inputs to a nearby place that the model accepts. It still refuses the others.
+    ///
+    /// Inputs that it accepts already do not change.
+    pub fn clamp(&self, inputs: &mut [f32]) {
+        match self.support() {
+            Some(support) => support.clamp(self.ranges(), inputs),
+            None => _ = clamp_to_ranges(self.ranges(), inputs),
         }
     }
 
@@ -88,21 +121,7 @@ impl<'b> Model<'b> {
         inputs: &[f32],
         scratch: &'s mut [f32],
     ) -> Result<Prediction<'s>, PredictError> {
-        let Shape { inputs: needed, scratch: room, .. } = self.shape();
-        if inputs.len() != needed {
-            return Err(PredictError::InputCount { needed, given: inputs.len() });
-        }
-        let too_small = PredictError::ScratchTooSmall { needed: room, given: scratch.len() };
-        let scratch = scratch.get_mut(..room).ok_or(too_small)?;
-        let (one, registers) = scratch.split_first_mut().ok_or(too_small)?;
-        *one = 1.0;
-        let checked = inputs.iter().zip(self.ranges()).zip(registers);
-        for (input, ((&value, &range), register)) in checked.enumerate() {
-            if !(range[0]..=range[1]).contains(&value) {
-                return Err(PredictError::OutOfRange { input, value, range });
-            }
-            *register = value;
-        }
-        Ok(Prediction::new(self, scratch))
+        self.check(inputs)?;
+        Prediction::start(self, inputs, scratch)
     }
 }

@@ -1,6 +1,11 @@
 //! Reading fields, points and error bars at one set of inputs.
 
-use crate::{Model, PredictError, stages::Machine};
+use crate::{
+    Model, PredictError,
+    lanes::keep_rolled,
+    limits::{limit_chunk, limit_points},
+    stages::Machine,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Output {
@@ -18,8 +23,22 @@ pub struct Prediction<'s> {
 }
 
 impl<'s> Prediction<'s> {
-    pub(crate) fn new(model: &'s Model<'s>, scratch: &'s mut [f32]) -> Self {
-        Self { model, scratch, ready: None }
+    /// Puts 1 and the `inputs`, which it does not check, in the first registers.
+    pub(crate) fn start(
+        model: &'s Model<'s>,
+        inputs: &[f32],
+        scratch: &'s mut [f32],
+    ) -> Result<Self, PredictError> {
+        let needed = model.shape().scratch;
+        let too_small = PredictError::ScratchTooSmall { needed, given: scratch.len() };
+        let scratch = scratch.get_mut(..needed).ok_or(too_small)?;
+        let (one, registers) = scratch.split_first_mut().ok_or(too_small)?;
+        *one = 1.0;
+        for (register, &input) in registers.iter_mut().zip(inputs) {
+            keep_rolled();
+            *register = input;
+        }
+        Ok(Self { model, scratch, ready: None })
     }
 
     /// Writes the whole field to the start of `out`.
@@ -70,7 +89,11 @@ impl<'s> Prediction<'s> {
             return Err(PredictError::NoSuchPoint { point: first.max(points), points });
         }
         let whole = out.len() == points;
-        self.machine(output)?.decode_chunk(first, whole, out).ok_or(PredictError::Malformed)
+        self.machine(output)?.decode_chunk(first, whole, out).ok_or(PredictError::Malformed)?;
+        if output == Output::Field {
+            limit_chunk(self.model.limits(), first, out);
+        }
+        Ok(())
     }
 
     fn chosen(&mut self, output: Output, at: &[u32], out: &mut [f32]) -> Result<(), PredictError> {
@@ -79,7 +102,11 @@ impl<'s> Prediction<'s> {
         if let Some(&point) = at.iter().find(|&&point| point as usize >= points) {
             return Err(PredictError::NoSuchPoint { point: point as usize, points });
         }
-        self.machine(output)?.decode_points(at, out).ok_or(PredictError::Malformed)
+        self.machine(output)?.decode_points(at, out).ok_or(PredictError::Malformed)?;
+        if output == Output::Field {
+            limit_points(self.model.limits(), at, out);
+        }
+        Ok(())
     }
 
     /// The output's program, with its stages run.

@@ -85,9 +85,7 @@ fn multiply(products: &[Product], registers: &mut [f32], to: usize) -> Option<()
 fn warp(warps: &[Warp], read: &[f32], written: &mut [f32]) -> Option<()> {
     let mut written = written.iter_mut();
     for warp in warps {
-        let [origin, slope, floor, gain, offset] = warp.constants;
-        let stretched = slope * (read.get(usize::from(warp.source))? - origin);
-        let v = offset + gain * libm::log1pf(if stretched > floor { stretched } else { floor });
+        let v = warped(warp, *read.get(usize::from(warp.source))?);
         let (mut previous, mut current) = (1.0, v);
         for _ in 0..warp.degree {
             keep_rolled();
@@ -96,4 +94,19 @@ fn warp(warps: &[Warp], read: &[f32], written: &mut [f32]) -> Option<()> {
         }
     }
     Some(())
+}
+
+/// `v = offset + gain · ln(1 + stretched)`.
+#[inline(always)]
+pub(crate) fn warped(warp: &Warp, input: f32) -> f32 {
+    let [.., gain, offset] = warp.constants;
+    offset + gain * libm::log1pf(stretched(warp, input))
+}
+
+/// `max(floor, slope · (x − origin))`.
+#[inline(always)]
+pub(crate) fn stretched(warp: &Warp, input: f32) -> f32 {
+    let [origin, slope, floor, ..] = warp.constants;
+    let stretched = slope * (input - origin);
+    if stretched > floor { stretched } else { floor }
 }

@@ -3,11 +3,11 @@
 use core::ops::Range;
 
 use nirom_shared::{
-    Arena, Blob, ExactVariance, Product, Program, Shape, Stage, Tile, Warp,
+    Arena, ExactVariance, Limit, Product, Program, Shape, Stage, Tile, Warp,
     layer::{Activation, FixedScale, Layer, PANEL},
 };
 
-use crate::lanes::keep_rolled;
+use crate::{Model, lanes::keep_rolled, limits::ordered};
 
 fn require(condition: bool) -> Option<()> {
     condition.then_some(())
@@ -22,7 +22,14 @@ fn finite(words: &[u32]) -> Option<()> {
     each(words, |&word| f32::from_bits(word).is_finite())
 }
 
-pub(crate) fn blob(blob: &Blob) -> Option<()> {
+/// Whether a warp's constants are finite, and its floor keeps it from the logarithm's pole.
+#[inline(never)]
+pub(crate) fn is_sound(warp: &Warp) -> bool {
+    warp.constants[2] > -1.0 && finite(bytemuck::cast_ref::<_, [u32; 5]>(&warp.constants)).is_some()
+}
+
+pub(crate) fn model(model: &Model) -> Option<()> {
+    let blob = &model.blob;
     let (shape, payload) = (blob.header.shape, &blob.payload);
     let ranges: &[[f32; 2]] = blob.arena.records(payload.ranges)?;
     require(ranges.len() == shape.inputs)?;
@@ -44,7 +51,24 @@ pub(crate) fn blob(blob: &Blob) -> Option<()> {
     for program in core::iter::once(&payload.field).chain(&payload.std_dev) {
         needed = needed.max(scratch_needed(blob.arena, shape, program)?);
     }
-    require(needed == shape.scratch)
+    require(needed == shape.scratch)?;
+
+    if blob.sections.support.is_some() {
+        let support = model.support()?;
+        require(support.is_valid() && model.check(support.centre()).is_ok())?;
+    }
+    limits(blob.arena.records(blob.sections.limits)?, shape.outputs)
+}
+
+fn limits(limits: &[Limit], points: usize) -> Option<()> {
+    let mut previous_end = 0;
+    for &Limit { first, end, low, high } in limits {
+        finite(&[low.to_bits(), high.to_bits()])?;
+        require(ordered(low.to_bits() as i32) <= ordered(high.to_bits() as i32))?;
+        require(previous_end <= first && first <= end && end as usize <= points)?;
+        previous_end = end;
+    }
+    Some(())
 }
 
 /// Checks a program. Its stages must use every register, so the blob's size bounds the scratch.
@@ -92,8 +116,7 @@ impl Check<'_> {
             Stage::Warp { to, warps } => {
                 let mut next = to as usize;
                 for warp in self.arena.records::<Warp>(warps)? {
-                    require(u32::from(warp.source) < to && warp.constants[2] > -1.0)?;
-                    finite(bytemuck::cast_ref::<_, [u32; 5]>(&warp.constants))?;
+                    require(u32::from(warp.source) < to && is_sound(warp))?;
                     next = self.write(next, warp.degree.into())?.end;
                 }
                 require(to as usize <= self.written)

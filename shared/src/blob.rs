@@ -1,6 +1,6 @@
 //! Splitting a blob into its checked parts.
 
-use crate::{Arena, Header, LoadError, Payload};
+use crate::{Arena, FIRST_VERSION, Header, List, LoadError, Payload, Sections};
 
 // Firmware spends 1 KB on one table; a host reads large blobs five times faster with sixteen.
 #[cfg(target_os = "none")]
@@ -18,10 +18,16 @@ pub fn checksum(bytes: &[u8]) -> u32 {
 /// A blob whose length, alignment and checksum hold.
 #[derive(Clone, Copy, Debug)]
 pub struct Blob<'b> {
+    /// The format version.
+    pub version: u32,
+    /// The CRC-32 that ends the blob.
+    pub checksum: u32,
     /// Shape and lengths.
     pub header: Header,
     /// The model's structure.
     pub payload: Payload<'b>,
+    /// The model's optional parts.
+    pub sections: Sections<'b>,
     /// The model's weights.
     pub arena: Arena<'b>,
 }
@@ -37,16 +43,24 @@ impl<'b> Blob<'b> {
             return Err(LoadError::Misaligned);
         }
         let (body, stored) = blob.split_last_chunk().ok_or(LoadError::Malformed)?;
-        if checksum(body) != u32::from_le_bytes(*stored) {
+        let stored = u32::from_le_bytes(*stored);
+        if checksum(body) != stored {
             return Err(LoadError::Checksum);
         }
-        Self::parse(header, body).ok_or(LoadError::Malformed)
-    }
-
-    fn parse(header: Header, body: &'b [u8]) -> Option<Self> {
-        let (payload, arena) = body.get(Header::BYTES..)?.split_at_checked(header.payload_bytes)?;
-        let payload = postcard::from_bytes(payload).ok()?;
-        Some(Self { header, payload, arena: Arena(bytemuck::try_cast_slice(arena).ok()?) })
+        let split = || {
+            let version = u32::from_le_bytes(*body.as_chunks().0.get(1)?);
+            let (payload, arena) =
+                body.get(Header::BYTES..)?.split_at_checked(header.payload_bytes)?;
+            let (payload, rest) = postcard::take_from_bytes(payload).ok()?;
+            let sections = match version {
+                FIRST_VERSION => List::default(),
+                _ => postcard::from_bytes(rest).ok()?,
+            };
+            Some((version, payload, sections, Arena(bytemuck::try_cast_slice(arena).ok()?)))
+        };
+        let (version, payload, sections, arena) = split().ok_or(LoadError::Malformed)?;
+        let sections = Sections::read(sections)?;
+        Ok(Self { version, checksum: stored, header, payload, sections, arena })
     }
 }
 

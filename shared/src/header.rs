@@ -5,8 +5,11 @@ use core::fmt;
 /// The first four bytes of every blob.
 pub const MAGIC: [u8; 4] = *b"NIRM";
 
-/// The format version that this release writes and reads.
-pub const FORMAT_VERSION: u32 = 1;
+/// The format version of a blob with no sections.
+pub const FIRST_VERSION: u32 = 1;
+
+/// The newest format version that this release reads, and that of a blob with sections.
+pub const FORMAT_VERSION: u32 = 2;
 
 /// Why a blob cannot be loaded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,7 +20,7 @@ pub enum LoadError {
     Version {
         /// The blob's version.
         found: u32,
-        /// The version that this release reads.
+        /// The newest version that this release reads.
         supported: u32,
     },
     /// The blob ends early.
@@ -33,6 +36,11 @@ pub enum LoadError {
     Checksum,
     /// The checksum holds, but the contents contradict each other.
     Malformed,
+    /// The blob has a section that only a later release knows.
+    UnknownSection {
+        /// The section's tag.
+        tag: u8,
+    },
 }
 
 impl fmt::Display for LoadError {
@@ -41,7 +49,8 @@ impl fmt::Display for LoadError {
             Self::NotABlob => f.write_str("not a nirom model"),
             Self::Version { found, supported } => write!(
                 f,
-                "the model has format version {found}, but this release reads version {supported}"
+                "the model has format version {found}, but this release reads version \
+                 {FIRST_VERSION} up to {supported}"
             ),
             Self::Truncated { needed, given } => {
                 write!(f, "the model is cut short: {given} bytes of {needed}")
@@ -49,6 +58,9 @@ impl fmt::Display for LoadError {
             Self::Misaligned => f.write_str("the model does not start at a multiple of 4 bytes"),
             Self::Checksum => f.write_str("the model is damaged: its checksum does not match"),
             Self::Malformed => f.write_str("the model is damaged: its contents are inconsistent"),
+            Self::UnknownSection { tag } => {
+                write!(f, "the model needs a later release of nirom: its section {tag} is unknown")
+            }
         }
     }
 }
@@ -81,7 +93,7 @@ impl Shape {
 pub struct Header {
     /// The model's buffer lengths.
     pub shape: Shape,
-    /// Length of the postcard payload, with its padding.
+    /// Length of the postcard payload and the list of sections, with their padding.
     pub payload_bytes: usize,
     /// Length of the blob, from magic to checksum.
     pub blob_bytes: usize,
@@ -98,7 +110,9 @@ impl Header {
         }
         match *blob.as_chunks::<4>().0 {
             [magic, ..] if word(magic) != word(MAGIC) => Err(LoadError::NotABlob),
-            [_, version, ..] if u32::from_le_bytes(version) != FORMAT_VERSION => {
+            [_, version, ..]
+                if !matches!(u32::from_le_bytes(version), FIRST_VERSION..=FORMAT_VERSION) =>
+            {
                 let found = u32::from_le_bytes(version);
                 Err(LoadError::Version { found, supported: FORMAT_VERSION })
             }
@@ -115,12 +129,17 @@ impl Header {
         }
     }
 
-    /// The header's words; `None` if a length exceeds 32 bits.
+    /// [`Self::words_of_version`] for a blob with no sections.
     pub fn words(&self) -> Option<[u32; 7]> {
+        self.words_of_version(FIRST_VERSION)
+    }
+
+    /// The header's words; `None` if a length exceeds 32 bits.
+    pub fn words_of_version(&self, version: u32) -> Option<[u32; 7]> {
         let word = |length: usize| u32::try_from(length).ok();
         Some([
             u32::from_le_bytes(MAGIC),
-            FORMAT_VERSION,
+            version,
             word(self.shape.inputs)?,
             word(self.shape.outputs)?,
             word(self.shape.scratch)?,

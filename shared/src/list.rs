@@ -21,6 +21,12 @@ impl<T> Clone for List<'_, T> {
 
 impl<T> Copy for List<'_, T> {}
 
+impl<T> Default for List<'_, T> {
+    fn default() -> Self {
+        Self { bytes: &[], item: PhantomData }
+    }
+}
+
 impl<'b, T: Deserialize<'b>> List<'b, T> {
     /// A list over already encoded items.
     pub fn new(bytes: &'b [u8]) -> Self {
@@ -46,7 +52,7 @@ impl<'b, T: Deserialize<'b>> List<'b, T> {
     }
 
     #[inline(never)]
-    fn pop(&mut self) -> Option<T> {
+    pub(crate) fn pop(&mut self) -> Option<T> {
         let (item, rest) = postcard::take_from_bytes(self.bytes).ok()?;
         self.bytes = rest;
         Some(item)

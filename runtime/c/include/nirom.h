@@ -43,6 +43,10 @@ enum NiromStatus
   NIROM_STATUS_NO_SUCH_POINT = 13,
   // The model was built without error bars.
   NIROM_STATUS_NO_STD_DEV = 14,
+  // Each input is within its range, but no training run is near this combination of them.
+  NIROM_STATUS_UNSUPPORTED = 15,
+  // The blob has a section that only a later release knows.
+  NIROM_STATUS_UNKNOWN_SECTION = 16,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -55,7 +59,7 @@ typedef int32_t NiromStatus;
 // A loaded model. It points into the blob, which must outlive it and not change.
 typedef struct NiromModel {
   // Private.
-  size_t opaque[32];
+  size_t opaque[48];
 } NiromModel;
 
 // The buffer lengths that a model needs, in `float` values.
@@ -93,7 +97,7 @@ NiromStatus nirom_shape(const struct NiromModel *model, struct NiromShape *shape
 // Writes the lowest and highest valid value of each input to `out`: two values an input.
 NiromStatus nirom_ranges(const struct NiromModel *model, float *out, size_t out_count);
 
-// Moves each finite input into its valid range.
+// Moves finite inputs to a nearby place that the model accepts.
 NiromStatus nirom_clamp(const struct NiromModel *model, float *inputs, size_t input_count);
 
 // Checks the inputs and fills `prediction`, from which fields or points are then read.

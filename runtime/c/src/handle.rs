@@ -10,7 +10,7 @@ use crate::Status;
 #[repr(C)]
 pub struct Loaded {
     /// Private.
-    pub(crate) opaque: [usize; 32],
+    pub(crate) opaque: [usize; 48],
 }
 
 /// A model at one set of inputs. The model must not move, nor the scratch change, while it is used.

@@ -84,7 +84,7 @@ pub unsafe extern "C" fn nirom_ranges(
     })
 }
 
-/// Moves each finite input into its valid range.
+/// Moves finite inputs to a nearby place that the model accepts.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn nirom_clamp(
     model: *const Loaded,

@@ -38,6 +38,10 @@ pub enum Status {
     NoSuchPoint = 13,
     /// The model was built without error bars.
     NoStdDev = 14,
+    /// Each input is within its range, but no training run is near this combination of them.
+    Unsupported = 15,
+    /// The blob has a section that only a later release knows.
+    UnknownSection = 16,
 }
 
 /// A status in words. Any value gives a string, which lives for ever.
@@ -59,6 +63,8 @@ pub extern "C" fn nirom_status_text(status: i32) -> *const c_char {
         12 => c"the output buffer is too short",
         13 => c"the field has no such point",
         14 => c"the model was built without error bars",
+        15 => c"no training run is near this combination of inputs",
+        16 => c"the model needs a later release of nirom",
         _ => c"unknown status",
     };
     text.as_ptr()
@@ -73,6 +79,7 @@ impl From<LoadError> for Status {
             LoadError::Misaligned => Self::Misaligned,
             LoadError::Checksum => Self::Checksum,
             LoadError::Malformed => Self::Malformed,
+            LoadError::UnknownSection { .. } => Self::UnknownSection,
         }
     }
 }
@@ -82,6 +89,7 @@ impl From<PredictError> for Status {
         match error {
             PredictError::InputCount { .. } => Self::InputCount,
             PredictError::OutOfRange { .. } => Self::OutOfRange,
+            PredictError::Unsupported => Self::Unsupported,
             PredictError::ScratchTooSmall { .. } => Self::ScratchTooSmall,
             PredictError::OutputTooSmall { .. } => Self::OutputTooSmall,
             PredictError::NoSuchPoint { .. } => Self::NoSuchPoint,

@@ -2,18 +2,18 @@
 #![allow(unsafe_code)]
 
 #[cfg(not(any(arm_fpu, riscv_fpu)))]
-pub(super) use libm::sqrtf as sqrt;
+pub(crate) use libm::sqrtf as sqrt;
 
 /// The correctly rounded square root, as `libm` gives it in fifty instructions.
 #[cfg(any(arm_fpu, riscv_fpu))]
 #[inline(always)]
-pub(super) fn sqrt(mut value: f32) -> f32 {
+pub(crate) fn sqrt(mut value: f32) -> f32 {
     // SAFETY: changes only the registers that it names.
     unsafe {
         #[cfg(arm_fpu)]
         core::arch::asm!(
             "vmov s0, {0}", "vsqrt.f32 s0, s0", "vmov {0}, s0",
-            inout(reg) value, out("s0") _, options(pure, nomem, nostack, preserves_flags),
+            inout(reg) value, out("s0") _, options(pure, nomem, nostack),
         );
         #[cfg(riscv_fpu)]
         core::arch::asm!("fsqrt.s {0}, {0}", inout(freg) value, options(pure, nomem, nostack));

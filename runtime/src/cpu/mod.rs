@@ -12,6 +12,7 @@ use nirom_shared::layer::{Activation, Layer, PANEL};
 
 #[cfg(all(arm_dsp, arm_fpu))]
 pub(crate) use self::assembly::dsp::round_columns;
+pub(crate) use self::assembly::sqrt;
 use crate::lanes::Lanes;
 
 /// An instruction set that this processor has.
@@ -101,7 +102,7 @@ pub(crate) trait Cpu: Copy {
 
     #[inline(always)]
     fn sqrt(self, values: Lanes) -> Lanes {
-        lanes!(lane => assembly::sqrt(values[lane]))
+        lanes!(lane => sqrt(values[lane]))
     }
 }
 
