@@ -62,6 +62,12 @@ impl StudyArgs {
         self.files().inputs.display().to_string()
     }
 
+    /// Whether failed runs are to be left out, instead of refused.
+    #[allow(dead_code)]
+    pub fn drops_failed(&self) -> bool {
+        self.drop_failed
+    }
+
     /// Opens runs to check a model against.
     pub fn open(&self) -> Result<StreamedStudy> {
         let files = StudyFiles { purpose: Purpose::Reference, ..self.files() };

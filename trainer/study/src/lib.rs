@@ -13,6 +13,7 @@ mod location;
 mod mesh;
 mod names;
 mod open;
+mod origin;
 mod placed;
 mod reorder;
 mod source;
@@ -28,6 +29,7 @@ pub use limits::{MAX_FIELDS, MAX_INPUTS, MAX_POINTS, MAX_REFERENCE_RUNS, MAX_RUN
 pub use mesh::Mesh;
 pub use names::find as find_name;
 pub use open::{Purpose, RunsIn, StreamedStudy, StudyFiles};
+pub use origin::{RunOrigin, point_name};
 pub use placed::Placed;
 pub use source::FieldSource;
 pub use study::{Field, RunSource, Study};

@@ -1,6 +1,6 @@
 //! Matching the names that users give to inputs, columns and arrays.
 
-use std::io;
+use std::{collections::HashSet, io};
 
 use crate::error::{invalid, listed, require};
 
@@ -31,6 +31,12 @@ fn without_unit(name: &str) -> &str {
         Some(start) if start > 0 && name.ends_with([']', ')']) => &name[..start],
         _ => name,
     }
+}
+
+/// The first name that comes twice.
+pub fn repeated(names: &[impl AsRef<str>]) -> Option<&str> {
+    let mut seen = HashSet::new();
+    names.iter().map(AsRef::as_ref).find(|name| !seen.insert(*name))
 }
 
 /// The only index at which `matches` holds.

@@ -6,7 +6,7 @@ use nalgebra::DMatrix;
 
 use crate::StudyError;
 
-/// A runs × points matrix of finite values, in memory or on disk.
+/// A runs × points matrix of values, in memory or on disk.
 pub trait FieldSource: Send + Sync {
     /// The number of runs.
     fn runs(&self) -> usize;
@@ -136,6 +136,52 @@ impl FieldSource for Joined {
             start += part.len();
         }
         Ok(DMatrix::from_vec(runs.len(), points.len(), values))
+    }
+}
+
+/// Checks values as they are read, which saves a pass over a large file.
+pub(crate) struct Checked<F> {
+    values: Arc<dyn FieldSource>,
+    refuse: F,
+}
+
+impl<F: Fn(usize, usize, f64) -> StudyError> Checked<F> {
+    /// `refuse` gives the error for a run, a point and the unusable value there.
+    pub fn new(values: Arc<dyn FieldSource>, refuse: F) -> Self {
+        Self { values, refuse }
+    }
+}
+
+impl<F: Fn(usize, usize, f64) -> StudyError + Send + Sync> FieldSource for Checked<F> {
+    fn runs(&self) -> usize {
+        self.values.runs()
+    }
+
+    fn points(&self) -> usize {
+        self.values.points()
+    }
+
+    fn read(&self, runs: Range<usize>, points: Range<usize>) -> Result<DMatrix<f64>, StudyError> {
+        let values = self.values.read(runs.clone(), points.clone())?;
+        if values.shape() != (runs.len(), points.len()) {
+            let ((rows, columns), runs, points) = (values.shape(), runs.len(), points.len());
+            return Err(StudyError::Mismatch(format!(
+                "the source of the fields gave {rows} x {columns} values for {runs} x {points}"
+            )));
+        }
+        match first_unusable(&values) {
+            Some(at) => Err((self.refuse)(runs.start + at.0, points.start + at.1, values[at])),
+            None => Ok(values),
+        }
+    }
+}
+
+/// What is wrong with a value that is not usable.
+pub(crate) fn unusable(value: f64) -> String {
+    if value.is_finite() {
+        format!("{value:e}, beyond the largest 32-bit float ({:e})", f32::MAX)
+    } else {
+        value.to_string()
     }
 }
 

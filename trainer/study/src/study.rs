@@ -1,14 +1,15 @@
 //! Validated runs.
 
-use std::sync::Arc;
+use std::{io, sync::Arc};
 
 use nalgebra::DMatrix;
 
 use crate::{
-    FieldSource, StudyError,
-    error::listed,
-    names,
-    source::{Joined, Selection},
+    FieldSource, RunOrigin, StudyError,
+    error::{invalid, listed, require},
+    limits::{self, MAX_FIELDS, MAX_INPUTS, MAX_POINTS, MAX_REFERENCE_RUNS},
+    names, point_name,
+    source::{Checked, Joined, Selection, first_unusable, unusable},
 };
 
 /// One named quantity. A run's points are its fields' values, one field after another.
@@ -23,7 +24,7 @@ pub struct Field {
 impl Field {
     /// The number of values in one run.
     pub fn points(&self) -> usize {
-        self.shape.iter().product()
+        self.shape.iter().fold(1, |points, &axis| points.saturating_mul(axis))
     }
 }
 
@@ -54,11 +55,34 @@ pub struct Study {
     inputs: DMatrix<f64>,
     fields: Vec<Field>,
     values: Arc<dyn FieldSource>,
+    /// `None` if the runs are numbered in order and have no files.
+    origins: Option<Arc<[RunOrigin]>>,
 }
 
 impl Study {
     /// A study from named `inputs` (runs × inputs) and the `values` of its `fields`.
+    ///
+    /// Names, shapes, limits and inputs are checked here. The values are checked as they are read,
+    /// so reading fails for one that is not finite as an `f32`.
     pub fn new(
+        input_names: Vec<String>,
+        inputs: DMatrix<f64>,
+        fields: Vec<Field>,
+        values: Arc<dyn FieldSource>,
+    ) -> Result<Self, StudyError> {
+        if inputs.nrows() == 0 {
+            return Err(StudyError::Mismatch("the study has no runs".into()));
+        }
+        let named = fields.clone();
+        let refuse = move |run: usize, point, value| {
+            let (point, value) = (point_name(&named, point), unusable(value));
+            StudyError::Mismatch(format!("run {}: {point} is {value}", run + 1))
+        };
+        Self::of_checked(input_names, inputs, fields, Arc::new(Checked::new(values, refuse)))
+    }
+
+    /// [`Self::new`] for `values` that are checked already, and for any number of runs from zero.
+    pub(crate) fn of_checked(
         input_names: Vec<String>,
         inputs: DMatrix<f64>,
         fields: Vec<Field>,
@@ -67,7 +91,19 @@ impl Study {
         if inputs.nrows() != values.runs() {
             return Err(StudyError::RunCounts { inputs: inputs.nrows(), fields: values.runs() });
         }
-        Ok(Self { input_names, inputs, fields, values })
+        check_inputs(&input_names, &inputs)
+            .and_then(|()| check_fields(&fields, values.points()))
+            .map_err(|problem| StudyError::Mismatch(format!("the study is unusable: {problem}")))?;
+        Ok(Self { input_names, inputs, fields, values, origins: None })
+    }
+
+    /// The same study, with what the user calls each run.
+    pub fn with_origins(self, origins: Vec<RunOrigin>) -> Result<Self, StudyError> {
+        if origins.len() != self.runs() {
+            let (origins, runs) = (origins.len(), self.runs());
+            return Err(StudyError::Mismatch(format!("{origins} origins for {runs} runs")));
+        }
+        Ok(Self { origins: Some(origins.into()), ..self })
     }
 
     /// A study from two matrices with a row per run. Inputs are named `x0`, `x1`, …
@@ -84,6 +120,7 @@ impl Study {
             inputs: self.inputs.select_rows(runs),
             fields: self.fields.clone(),
             values: Selection::of(self.values.clone(), runs),
+            origins: Some(runs.iter().map(|&run| self.origin(run)).collect()),
         }
     }
 
@@ -97,6 +134,7 @@ impl Study {
             inputs: self.inputs.select_columns(&columns),
             fields: fields.to_vec(),
             values: self.values_of(fields)?,
+            origins: self.origins.clone(),
         })
     }
 
@@ -155,4 +193,47 @@ impl Study {
     pub fn values(&self) -> &dyn FieldSource {
         &*self.values
     }
+
+    /// What the user calls `run`, which counts from 0 in this study.
+    pub fn origin(&self, run: usize) -> RunOrigin {
+        let in_order = RunOrigin { number: run + 1, file: None };
+        self.origins.as_ref().map_or(in_order, |origins| origins[run].clone())
+    }
+
+    /// See [`point_name`].
+    pub fn point_name(&self, index: usize) -> String {
+        point_name(&self.fields, index)
+    }
+}
+
+fn check_inputs(names: &[String], inputs: &DMatrix<f64>) -> io::Result<()> {
+    let (runs, count) = inputs.shape();
+    limits::check(runs, MAX_REFERENCE_RUNS, "runs")?;
+    require!(names.len() == count, "it has {} names for {count} inputs", names.len());
+    check_names(names, MAX_INPUTS, "inputs")?;
+    first_unusable(inputs).map_or(Ok(()), |(run, input)| {
+        let value = unusable(inputs[(run, input)]);
+        Err(invalid!("in run {}, the input {} is {value}", run + 1, names[input]))
+    })
+}
+
+fn check_fields(fields: &[Field], points: usize) -> io::Result<()> {
+    check_names(&Vec::from_iter(fields.iter().map(|field| &field.name)), MAX_FIELDS, "fields")?;
+    for field in fields {
+        require!(field.points() > 0 && !field.shape.is_empty(), "{} has no points", field.name);
+        limits::check(field.points(), MAX_POINTS, "points in a run")?;
+    }
+    let sum: usize = fields.iter().map(Field::points).sum();
+    require!(
+        sum == points,
+        "its fields have {sum} points in all, but each run has {points} values"
+    );
+    limits::check(points, MAX_POINTS, "points in a run")
+}
+
+fn check_names(names: &[impl AsRef<str>], limit: usize, things: &str) -> io::Result<()> {
+    require!(!names.is_empty(), "it has no {things}");
+    limits::check(names.len(), limit, things)?;
+    require!(names.iter().all(|name| !name.as_ref().is_empty()), "one of its {things} has no name");
+    names::repeated(names).map_or(Ok(()), |name| Err(invalid!("two {things} are called {name}")))
 }

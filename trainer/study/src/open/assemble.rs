@@ -56,7 +56,7 @@ fn fields(parts: &[Part]) -> Result<Vec<Field>, StudyError> {
     limits::check(fields.len(), MAX_FIELDS, "fields").in_file(path)?;
     limits::check(fields.iter().map(Field::points).sum(), MAX_POINTS, "points in a run")
         .in_file(path)?;
-    match repeated(fields.iter().map(|field| &field.name)) {
+    match names::repeated(&Vec::from_iter(fields.iter().map(|field| &field.name))) {
         Some(name) => Err(StudyError::Mismatch(format!(
             "two fields are called {name}; name them with --fields NAME=FILE"
         ))),
@@ -77,15 +77,10 @@ fn input_names(design: &Design, given: &[String]) -> Result<Vec<String>, StudyEr
         return Err(problem).in_file(path);
     }
     let names = if given.is_empty() { own } else { given };
-    match repeated(names) {
+    match names::repeated(names) {
         Some(name) => Err(invalid!("two inputs are called {name}")).in_file(path),
         None => Ok(names.to_vec()),
     }
-}
-
-fn repeated<'a>(names: impl IntoIterator<Item = &'a String>) -> Option<&'a String> {
-    let mut seen = BTreeSet::new();
-    names.into_iter().find(|name| !seen.insert(*name))
 }
 
 /// Fails for the first run that is known to have failed before the fields are read.

@@ -16,7 +16,8 @@ use crate::{
     limits::{self, MAX_FIELDS, MAX_POINTS},
     location::Location,
     names::is_one_of,
-    table::{self, Content, Table},
+    source::unusable,
+    table::{Content, Table},
 };
 
 /// Headings of the columns that say where each point is, when the other columns are runs.
@@ -82,7 +83,7 @@ fn from_array(
         let of = if of.is_empty() { String::new() } else { format!(" of {of}") };
         let point =
             format!("{} {}", if axis == RunAxis::First { "column" } else { "row" }, point + 1);
-        let value = table::unusable(value);
+        let value = unusable(value);
         (file.clone(), format!("run {}, {point}{of} (counted from 1) is {value}", run + 1))
     };
     let mut part = Part::new(path, field, array.by_runs(path, runs, axis)?, Arc::new(describe));

@@ -7,14 +7,13 @@ use std::{
     sync::Arc,
 };
 
-use nalgebra::DMatrix;
 use rayon::prelude::*;
 
 use crate::{
     Field, FieldSource, StudyError,
     error::invalid,
     limits::{BATCH_ROWS, BATCH_VALUES},
-    source::{Selection, batches, first_unusable, unusable_rows},
+    source::{Checked, Selection, batches, unusable_rows},
 };
 
 /// From a run, a point and the value there: the file, and what is wrong in it.
@@ -29,6 +28,8 @@ pub struct Part {
     pub order: Option<Vec<usize>>,
     /// The runs of the inputs that have no values at all, with the file and the reason.
     pub missing: Vec<(usize, PathBuf, String)>,
+    /// The file of each run of the inputs, or none if one file holds them all.
+    pub files: Vec<PathBuf>,
     pub describe: Arc<Describe>,
     pub notices: Vec<String>,
 }
@@ -40,8 +41,8 @@ impl Part {
         values: Arc<dyn FieldSource>,
         describe: Arc<Describe>,
     ) -> Self {
-        let (missing, notices) = (Vec::new(), Vec::new());
-        Self { path: path.into(), field, values, order: None, missing, describe, notices }
+        let (missing, files, notices) = Default::default();
+        Self { path: path.into(), field, values, order: None, missing, files, describe, notices }
     }
 
     /// The runs of the inputs that have a value that is not usable.
@@ -67,33 +68,11 @@ impl Part {
         let place = |&run: &usize| self.order.as_ref().map_or(run, |order| order[run]);
         let runs: Vec<usize> = kept.iter().map(place).collect();
         let (values, describe) = (Selection::of(self.values.clone(), &runs), self.describe.clone());
-        (Arc::new(Checked { values, runs, describe }), 0..self.field.points())
-    }
-}
-
-/// Checks values as they are read, which saves a pass over a large file.
-struct Checked {
-    values: Arc<dyn FieldSource>,
-    /// Each run's place in its file.
-    runs: Vec<usize>,
-    describe: Arc<Describe>,
-}
-
-impl FieldSource for Checked {
-    fn runs(&self) -> usize {
-        self.values.runs()
-    }
-
-    fn points(&self) -> usize {
-        self.values.points()
-    }
-
-    fn read(&self, runs: Range<usize>, points: Range<usize>) -> Result<DMatrix<f64>, StudyError> {
-        let values = self.values.read(runs.clone(), points.clone())?;
-        let Some((row, column)) = first_unusable(&values) else { return Ok(values) };
-        let (run, point) = (self.runs[runs.start + row], points.start + column);
-        let (path, flaw) = (self.describe)(run, point, values[(row, column)]);
-        Err(failed_run(&path, &flaw))
+        let refuse = move |run: usize, point, value| {
+            let (path, flaw) = describe(runs[run], point, value);
+            failed_run(&path, &flaw)
+        };
+        (Arc::new(Checked::new(values, refuse)), 0..self.field.points())
     }
 }
 

@@ -12,9 +12,9 @@ use crate::{
     formats::{self, Contents},
     limits::{self, MAX_POINTS},
     location::Location,
-    source::batches,
+    source::{batches, unusable},
     storage::{ByRun, Numbers, Scalar, Spool},
-    table::{self, Content, Table},
+    table::{Content, Table},
 };
 
 /// From this many points, reopening a file for each rectangle costs little beside reading it.
@@ -84,7 +84,7 @@ pub fn parts(
         let (files, name) = (files.clone(), field.name.clone());
         let describe = move |place: usize, point: usize, value| {
             let (run, path) = &files[place];
-            let value = table::unusable(value);
+            let value = unusable(value);
             (
                 path.clone(),
                 format!(
@@ -98,6 +98,7 @@ pub fn parts(
         Ok(Part {
             order: Some(order.clone()),
             missing: missing.clone(),
+            files: paths.clone(),
             notices: std::mem::take(&mut notices),
             ..part
         })

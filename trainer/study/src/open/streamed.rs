@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{design::Design, part::Part};
 use crate::{
-    Field, FieldSource, RunSource, Study, StudyError,
+    Field, FieldSource, RunOrigin, RunSource, Study, StudyError,
     limits::{BATCH_ROWS, BATCH_VALUES},
     source::{Joined, batches},
 };
@@ -34,7 +34,13 @@ impl StreamedStudy {
     }
 
     fn study(&self, rows: &[usize], values: Arc<dyn FieldSource>) -> Result<Study, StudyError> {
-        Study::new(self.input_names.clone(), self.design.read(rows)?, self.fields.clone(), values)
+        let origin = |&row: &usize| {
+            let file = self.parts.iter().find_map(|part| part.files.get(row));
+            RunOrigin { number: row + 1, file: file.map(|file| file.display().to_string()) }
+        };
+        let (names, inputs) = (self.input_names.clone(), self.design.read(rows)?);
+        Study::of_checked(names, inputs, self.fields.clone(), values)?
+            .with_origins(rows.iter().map(origin).collect())
     }
 
     fn points(&self) -> usize {

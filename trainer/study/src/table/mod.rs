@@ -18,7 +18,7 @@ use crate::{
     error::{InFile, invalid, listed, quoted},
     limits::BATCH_VALUES,
     names,
-    source::batches,
+    source::{batches, unusable},
     storage::{ByRun, Scalar, Spool},
     text::Parsed,
 };
@@ -213,13 +213,4 @@ impl Table {
 /// No run is `0, 1, 2, …` over this many columns.
 fn counts_far(text: &Parsed) -> bool {
     text.tallies.iter().filter(|tally| tally.numbers > 0).count() >= 8
-}
-
-/// What is wrong with a value.
-pub fn unusable(value: f64) -> String {
-    if value.is_finite() {
-        format!("{value:e}, beyond the largest 32-bit float ({:e})", f32::MAX)
-    } else {
-        value.to_string()
-    }
 }

@@ -2,6 +2,7 @@
 
 mod damage;
 mod formats;
+mod in_memory;
 mod layouts;
 mod run_files;
 mod streaming;
