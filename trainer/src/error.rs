@@ -5,6 +5,7 @@ use nirom_study::StudyError;
 
 /// Why no model was made.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum TrainError {
     /// The study could not be read.
     #[error(transparent)]
@@ -28,6 +29,17 @@ pub enum TrainError {
         name: String,
         /// What is wrong, and the remedy.
         cause: String,
+    },
+    /// The caller stopped it.
+    #[error("training was cancelled")]
+    Cancelled,
+    /// A model was given another number of inputs than it takes.
+    #[error("the model takes {needed} inputs, not {given}")]
+    InputCount {
+        /// The model's number.
+        needed: usize,
+        /// The number given.
+        given: usize,
     },
     /// A setting makes no sense.
     #[error("{0}")]

@@ -20,30 +20,33 @@
 //! ```
 
 mod compile;
+mod context;
+mod data;
 mod error;
 mod export;
-mod fit;
 mod hypercube;
+mod jitter;
 mod lanes;
 mod model;
 pub mod plan;
 mod predict;
 mod progress;
+mod reduce;
+mod regress;
 mod report;
+mod rom;
+mod select;
 pub mod spill;
+mod subsample;
 mod summary;
 mod train;
+mod uncertainty;
+mod validate;
 mod verify;
 
 pub use compile::BlobConfig;
 pub use error::TrainError;
 pub use export::{ExportedFile, GENERATED, export_c};
-pub use fit::{
-    GpConfig, Grouping, Rank, Transform,
-    auto::Standing,
-    decomposition::Decomposition,
-    network::{ErrorSplit, NetworkConfig},
-};
 pub use model::{Blob, fingerprint};
 pub use nalgebra;
 pub use nirom_linalg::{Device, DeviceChoice, kernel::Shape as KernelShape};
@@ -51,10 +54,17 @@ pub use nirom_runtime as runtime;
 pub use nirom_study as study;
 pub use plan::Bounds;
 pub use predict::{Predictor, RowError};
-pub use progress::{Event, Progress};
+pub use progress::{Cancel, Event, Progress};
+pub use reduce::{Decomposition, Transform};
 pub use report::{ReportConfig, ReportEntry};
+pub use rom::Rom;
+pub use select::{
+    GpConfig, Grouping, Rank,
+    ae_nn::{ErrorSplit, NetworkConfig},
+    auto::FamilyScore,
+};
 pub use summary::{FieldSummary, InputSummary, StageCost, Summary};
-pub use train::{Family, Preset, RegionChoice, TrainConfig, Trained};
+pub use train::{Family, FitReport, Preset, RegionChoice, TrainConfig, Trained};
 pub use verify::{
     Errors, FieldErrors, LargestError, TableRow, Verification, VerifyConfig, VerifyError,
     WorstPoint,

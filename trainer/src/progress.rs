@@ -1,6 +1,12 @@
-//! Telling the caller what training is doing.
+//! Telling the caller what training is doing, and letting the caller stop it.
 
-use std::{fmt, sync::Arc};
+use std::{
+    fmt,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+};
 
 /// Something that training has to say.
 #[derive(Clone, Copy, Debug)]
@@ -34,8 +40,10 @@ impl Progress {
     pub(crate) fn within(&self, label: String) -> Self {
         let outer = self.clone();
         Self::new(move |event| match event {
-            Event::Step { name, parts } => outer.step(&format!("{label}: {name}"), parts),
-            Event::Advance => outer.advance(),
+            Event::Step { name, parts } => {
+                outer.send(Event::Step { name: &format!("{label}: {name}"), parts })
+            }
+            Event::Advance => outer.send(event),
             Event::Notice(_) => {}
         })
     }
@@ -50,27 +58,38 @@ impl Progress {
         })
     }
 
-    fn send(&self, event: Event) {
+    pub(crate) fn send(&self, event: Event) {
         if let Some(listener) = &self.0 {
             listener(event);
         }
-    }
-
-    pub(crate) fn step(&self, name: &str, parts: usize) {
-        self.send(Event::Step { name, parts });
-    }
-
-    pub(crate) fn advance(&self) {
-        self.send(Event::Advance);
-    }
-
-    pub(crate) fn notice(&self, text: impl fmt::Display) {
-        self.send(Event::Notice(&text.to_string()));
     }
 }
 
 impl fmt::Debug for Progress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Progress").finish_non_exhaustive()
+    }
+}
+
+/// Stops training from any thread. Its clones share one flag.
+///
+/// ```
+/// let config = nirom::TrainConfig::default();
+/// config.cancel.clone().cancel();
+/// let outcome = config.train(&nirom::spill::study(30, 0));
+/// assert!(matches!(outcome, Err(nirom::TrainError::Cancelled)));
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Cancel(Arc<AtomicBool>);
+
+impl Cancel {
+    /// Makes training end soon with [`TrainError::Cancelled`](crate::TrainError::Cancelled).
+    pub fn cancel(&self) {
+        self.0.store(true, Relaxed);
+    }
+
+    /// Whether [`Self::cancel`] was called.
+    pub fn is_cancelled(&self) -> bool {
+        self.0.load(Relaxed)
     }
 }

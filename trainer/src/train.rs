@@ -5,18 +5,23 @@ use nirom_study::Study;
 use serde::Serialize;
 
 use crate::{
-    Blob, Progress, TrainError,
+    Blob, Cancel, Progress, Rom, TrainError,
     compile::{BlobConfig, compile},
-    fit::{
-        Fitted, GpConfig, Prepared, Regression, Transform,
-        auto::{self, Standing},
-        network::{self, ErrorSplit, NetworkConfig},
+    context::Context,
+    data::Data,
+    reduce::Transform,
+    regress::{Regression, Surrogate},
+    select::{
+        GpConfig, Selected, Training,
+        ae_nn::{self, ErrorSplit, NetworkConfig},
+        auto::{self, FamilyScore},
         pod_gp,
     },
 };
 
 /// A kind of model.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Family {
     /// The family that does best on held-out runs.
     #[default]
@@ -28,7 +33,8 @@ pub enum Family {
 }
 
 /// A fixed recipe in place of nirom's own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Preset {
     /// The textbook method.
     Classic,
@@ -53,6 +59,8 @@ pub struct TrainConfig {
     pub device: Device,
     /// Who hears of progress.
     pub progress: Progress,
+    /// Stops training.
+    pub cancel: Cancel,
 }
 
 /// A blob, and the choices that led to it.
@@ -63,7 +71,19 @@ pub struct Trained {
     /// What each region of points is modelled with.
     pub regions: Vec<RegionChoice>,
     /// The families that [`Family::Auto`] compared, best first.
-    pub ranking: Vec<Standing>,
+    pub ranking: Vec<FamilyScore>,
+    /// Where a network's error comes from.
+    pub split: Option<ErrorSplit>,
+}
+
+/// The choices that led to a [`Rom`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FitReport {
+    /// What each region of points is modelled with.
+    pub regions: Vec<RegionChoice>,
+    /// The families that [`Family::Auto`] compared, best first.
+    pub ranking: Vec<FamilyScore>,
     /// Where a network's error comes from.
     pub split: Option<ErrorSplit>,
 }
@@ -84,34 +104,41 @@ pub struct RegionChoice {
 impl TrainConfig {
     /// Fits a model to a study and compiles it.
     pub fn train(&self, study: &Study) -> Result<Trained, TrainError> {
-        let fitted = self.fit(study)?;
-        let blob = compile(&fitted, self.blob, self.seed)?;
-        Ok(Trained {
-            blob,
-            regions: choices(&fitted),
-            ranking: fitted.ranking,
-            split: fitted.split,
-        })
+        let (rom, FitReport { regions, ranking, split }) = self.fit(study)?;
+        Ok(Trained { blob: self.compile(&rom)?, regions, ranking, split })
     }
 
-    pub(crate) fn fit(&self, study: &Study) -> Result<Fitted, TrainError> {
+    /// Fits a model to a study.
+    pub fn fit(&self, study: &Study) -> Result<(Rom, FitReport), TrainError> {
         let Self { family, gp, network, seed, .. } = self;
-        let classic = self.preset == Some(Preset::Classic);
+        let (classic, context) = (self.preset == Some(Preset::Classic), self.context());
         network.validate(*family == Family::AeNn || *family == Family::Auto && !classic)?;
-        let prepared = Prepared::new(study, &self.device, &self.progress)?;
-        gp.validate(&prepared)?;
-        match family {
-            Family::AeNn => network::fit(&prepared, network, gp, classic, *seed),
-            _ if classic => pod_gp::classic(&prepared, gp),
-            Family::PodGp => pod_gp::fit(&prepared, gp),
-            Family::Auto => auto::fit(&prepared, gp, network, *seed),
-        }
+        let training = Training::new(Data::new(study, &context)?, &context);
+        gp.validate(&training.data)?;
+        let Selected { surrogate, split, ranking } = match family {
+            Family::AeNn => ae_nn::fit(&training, network, gp, classic, *seed)?,
+            _ if classic => pod_gp::classic(&training, gp)?.into(),
+            Family::PodGp => pod_gp::fit(&training, gp)?.into(),
+            Family::Auto => auto::fit(&training, gp, network, *seed)?,
+        };
+        let report = FitReport { regions: choices(&surrogate), ranking, split };
+        Ok((Rom::new(surrogate, *seed, &context)?, report))
+    }
+
+    /// Compiles a fitted model with the settings in [`Self::blob`].
+    pub fn compile(&self, rom: &Rom) -> Result<Blob, TrainError> {
+        compile(rom, self.blob, &self.context())
+    }
+
+    pub(crate) fn context(&self) -> Context {
+        let Self { device, progress, cancel, .. } = self;
+        Context { device: device.clone(), progress: progress.clone(), cancel: cancel.clone() }
     }
 }
 
-fn choices(fitted: &Fitted) -> Vec<RegionChoice> {
-    let regions = fitted.regions.iter().enumerate().map(|(index, region)| RegionChoice {
-        points: fitted.membership.iter().filter(|&&member| usize::from(member) == index).count(),
+fn choices(surrogate: &Surrogate) -> Vec<RegionChoice> {
+    let regions = surrogate.regions.iter().enumerate().map(|(index, region)| RegionChoice {
+        points: surrogate.membership.iter().filter(|&&member| usize::from(member) == index).count(),
         transform: region.transform,
         modes: region.held_out.latents.ncols(),
         regression: match &region.regression {

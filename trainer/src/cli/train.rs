@@ -4,7 +4,7 @@ use std::{io::Write, path::PathBuf, process::ExitCode, time::Instant};
 
 use anyhow::Result;
 use nirom::{
-    ErrorSplit, RegionChoice, Standing, Summary, Trained, Transform, Verification,
+    ErrorSplit, FamilyScore, RegionChoice, Summary, Trained, Transform, Verification,
     study::OutputFile,
 };
 use serde::Serialize;
@@ -43,7 +43,7 @@ struct Report<'a> {
     #[serde(flatten)]
     summary: &'a Summary,
     regions: &'a [RegionChoice],
-    ranking: &'a [Standing],
+    ranking: &'a [FamilyScore],
     error_split: Option<ErrorSplit>,
     #[serde(skip_serializing_if = "Option::is_none")]
     cross_validation: Option<&'a Verification>,
@@ -94,7 +94,7 @@ fn print_choices(out: &mut dyn Write, trained: &Trained, summary: &Summary) -> R
     if let Some(best) = trained.ranking.first() {
         writeln!(out, "Ranking         NRMSE on the same {} held-out runs", best.held_out_runs)?;
     }
-    for (place, Standing { family, nrmse, dropped, .. }) in (1..).zip(&trained.ranking) {
+    for (place, FamilyScore { family, nrmse, dropped, .. }) in (1..).zip(&trained.ranking) {
         let dropped = if *dropped { ", dropped early" } else { "" };
         writeln!(out, "  {place}. {family:14} {nrmse:.2e}{dropped}")?;
     }

@@ -2,10 +2,11 @@
 
 use nalgebra::DMatrix;
 
-use super::{draw::Draw, field::Weighing};
+use super::field::Weighing;
 use crate::{
     Blob, TrainError,
-    fit::{Decoder, Fitted, block::Point},
+    data::{Draw, Point},
+    regress::{Decoder, Surrogate},
 };
 
 /// Inputs inside the training range, and in its margin.
@@ -39,10 +40,9 @@ pub struct Measured {
 }
 
 impl Check {
-    pub fn new(fitted: &Fitted, decoders: &[Decoder], seed: u64) -> Self {
-        let (domain, points) =
-            (&fitted.prepared.domain, fitted.prepared.survey.sample.points.clone());
-        let mut draw = Draw::new(&fitted.prepared.unit, seed, u64::MAX);
+    pub fn new(surrogate: &Surrogate, decoders: &[Decoder], seed: u64) -> Self {
+        let (domain, points) = (&surrogate.data.domain, surrogate.data.sample.points.clone());
+        let mut draw = Draw::new(&surrogate.data.unit, seed, u64::MAX);
         let (typical, marginal) = (draw.typical_or_run(TYPICAL), draw.marginal(MARGINAL));
         let rows = typical.row_iter().chain(marginal.row_iter());
         let mut inputs: Vec<Vec<f32>> =
@@ -56,7 +56,7 @@ impl Check {
 
         let mut truth = DMatrix::zeros(points.len(), inputs.len());
         let mut errors = vec![[0.0; 2]; points.len()];
-        for (region, decoder) in fitted.regions.iter().zip(decoders) {
+        for (region, decoder) in surrogate.regions.iter().zip(decoders) {
             let field = decoder.decode(&region.regression.predict(&unit));
             for ((point, values), error) in decoder
                 .points
@@ -98,7 +98,7 @@ impl Check {
     pub fn of_mean_field(&self, weighing: &Weighing) -> f64 {
         let spread = |place: usize| self.truth.view((place, 0), (1, TYPICAL)).variance().sqrt();
         self.weighed(weighing, |place| {
-            self.errors[place][0].hypot(spread(place) / self.points[place].unit())
+            self.errors[place][0].hypot(spread(place) / self.points[place].error_scale())
         })
     }
 
@@ -122,7 +122,7 @@ impl Check {
                 squares.iter_mut().zip(sizes()).for_each(|(sum, size)| *sum += size * size);
             }
         }
-        let unit = |place: usize| self.points[place].unit();
+        let unit = |place: usize| self.points[place].error_scale();
         let usual = |sums: &[f64], count: usize, place: usize| {
             std::f64::consts::FRAC_PI_2.sqrt() * sums[place] / (count as f64 * unit(place))
         };

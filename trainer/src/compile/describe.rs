@@ -3,43 +3,43 @@
 use nirom_shared::{Field, Input, MAX_AXES, Notes};
 
 use super::builder::Description;
-use crate::{fingerprint, fit::Fitted, summary::SPECTRUM_STEPS};
+use crate::{fingerprint, regress::Surrogate, summary::SPECTRUM_STEPS};
 
 const MOST_SPECTRUM: usize = 48;
 const MOST_FINGERPRINTS: usize = 1024;
 
 /// The notes' bytes, which a [`Description`] borrows.
 pub struct Describer<'f> {
-    fitted: &'f Fitted,
+    surrogate: &'f Surrogate,
     spectrum: Vec<u8>,
     fingerprints: Vec<u8>,
 }
 
 impl<'f> Describer<'f> {
     /// Fingerprints take at most 1% of a budget.
-    pub fn new(fitted: &'f Fitted, budget: Option<usize>) -> Self {
+    pub fn new(surrogate: &'f Surrogate, budget: Option<usize>) -> Self {
         let mut singular: Vec<f64> =
-            fitted.regions.iter().flat_map(|region| region.spectrum.clone()).collect();
+            surrogate.regions.iter().flat_map(|region| region.spectrum.clone()).collect();
         singular.sort_by(|a, b| b.total_cmp(a));
         let step =
             |value: &f64| (f64::from(SPECTRUM_STEPS) * (singular[0] / value).log10()).round() as u8;
         let spectrum = singular.iter().take(MOST_SPECTRUM).map(step).collect();
 
-        let inputs = fitted.prepared.survey.study.inputs();
+        let inputs = surrogate.data.study.inputs();
         let mut hashes: Vec<u32> =
             inputs.row_iter().map(|run| fingerprint(run.iter().map(|&x| x as f32))).collect();
         hashes.sort_unstable();
         hashes
             .truncate(budget.map_or(MOST_FINGERPRINTS, |bytes| MOST_FINGERPRINTS.min(bytes / 400)));
         Self {
-            fitted,
+            surrogate,
             spectrum,
             fingerprints: hashes.into_iter().flat_map(u32::to_le_bytes).collect(),
         }
     }
 
     pub fn whole(&self, fitted_nrmse: f64, expected_nrmse: f64) -> Description<'_> {
-        let (domain, study) = (&self.fitted.prepared.domain, &self.fitted.prepared.survey.study);
+        let (domain, study) = (&self.surrogate.data.domain, &self.surrogate.data.study);
         let inputs = study.input_names().iter().zip(&domain.ranges);
         let fields = study.fields().iter().map(|field| {
             let shape =
@@ -51,7 +51,7 @@ impl<'f> Describer<'f> {
             inputs: inputs.map(|(name, &trained)| Input { name, trained }).collect(),
             fields: fields.collect(),
             notes: Some(Notes {
-                family: self.fitted.family,
+                family: self.surrogate.family,
                 runs: study.runs() as u32,
                 fitted_nrmse: fitted_nrmse as f32,
                 expected_nrmse: expected_nrmse as f32,

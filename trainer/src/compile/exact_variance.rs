@@ -13,19 +13,19 @@ use super::{
 };
 use crate::{
     TrainError,
-    fit::{
-        Decoder, Fitted, Regression,
-        gp::{Gp, factorise},
-    },
+    context::Context,
+    jitter::factorise,
+    regress::{Decoder, Regression, Surrogate, gp::Gp},
 };
 
 /// Adds the program for a model of one region, with a plain RBF process for each mode.
 pub fn program(
     mut builder: Builder,
-    fitted: &Fitted,
+    surrogate: &Surrogate,
     zeros: &[(u32, f32)],
+    context: &Context,
 ) -> Result<Builder, TrainError> {
-    if let [region] = &fitted.regions[..]
+    if let [region] = &surrogate.regions[..]
         && let Regression::Gps(gps) = &region.regression
     {
         if gps.iter().any(|gp| gp.kernel.shape != Shape::Rbf) {
@@ -34,7 +34,7 @@ pub fn program(
             ));
         }
         let (registers, variances): (Vec<u16>, Vec<f64>) =
-            gps.iter().map(|gp| stage(&mut builder, fitted, gp)).unzip();
+            gps.iter().map(|gp| stage(&mut builder, surrogate, gp)).unzip();
         let (precision, mut decode) = (Precision::float(gps.len()), Encoded::empty());
         let encode = |decoders: Vec<Decoder>| {
             let decoder = &decoders[0];
@@ -46,7 +46,10 @@ pub fn program(
                 Rows { points: &points, weights: &weights, offsets: &decoder.scaling.scales };
             Encoded::new(&precision, &registers, Activation::Sqrt, &rows)
         };
-        fitted.stream_decoders(encode)?.into_iter().for_each(|rows| decode.append(rows));
+        surrogate
+            .stream_decoders(context, encode)?
+            .into_iter()
+            .for_each(|rows| decode.append(rows));
         builder.tile(&Encoded::empty(), &decode, Activation::Sqrt);
     }
     constant_tiles(&mut builder, zeros);
@@ -55,8 +58,8 @@ pub fn program(
 }
 
 /// Adds a mode's stage. Returns its register, and the most likely prior variance αᵀ K α / m.
-fn stage(builder: &mut Builder, fitted: &Fitted, gp: &Gp) -> (u16, f64) {
-    let (domain, inputs) = (&fitted.prepared.domain, fitted.prepared.survey.study.inputs());
+fn stage(builder: &mut Builder, surrogate: &Surrogate, gp: &Gp) -> (u16, f64) {
+    let (domain, inputs) = (&surrogate.data.domain, surrogate.data.study.inputs());
     let cholesky = factorise(&gp.kernel.cross(&gp.centres, &gp.centres), gp.kernel.noise[0].exp());
     let (lower, runs) = (cholesky.lower(), inputs.nrows());
     let mut values = vec![0.0; inputs.ncols()];

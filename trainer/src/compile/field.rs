@@ -6,13 +6,18 @@ use nalgebra::DMatrix;
 use rayon::prelude::*;
 
 use super::{
-    draw::{Design, Draw},
+    design::Design,
     features::{Centres, Features, Hidden, Series, Union},
     target::{Target, Teacher, Unseen},
     tree::Points,
 };
-use crate::fit::{
-    Decoder, Fitted, Region, Regression, Transform, block::Point, parts, survey::spread,
+use crate::{
+    TrainError,
+    context::Context,
+    data::{Draw, Point, parts},
+    reduce::Transform,
+    regress::{Decoder, Region, Regression, Surrogate},
+    subsample::subsample,
 };
 
 /// The share of the error that compression may add, unless a budget forces more.
@@ -34,7 +39,7 @@ impl Weighing {
     pub fn new(decoders: &[Decoder], budget: bool) -> Self {
         let errors = decoders.iter().flat_map(|decoder| decoder.points.iter().zip(&decoder.errors));
         let means = parts::means(errors.map(|(point, error)| {
-            (point, error.hypot(1e-7 + 2e-8 * f64::from(point.low.abs()) / point.unit()))
+            (point, error.hypot(1e-7 + 2e-8 * f64::from(point.low.abs()) / point.error_scale()))
         }));
         let present = means.iter().filter(|part| part.1 > 0).count().max(1) as f64;
         let mean = means.iter().map(|part| part.0).sum::<f64>() / present;
@@ -96,31 +101,35 @@ impl Weighing {
 
 /// A target for each region, from the decoders of the sample.
 pub fn targets(
-    fitted: &Fitted,
+    surrogate: &Surrogate,
     decoders: &[Decoder],
     weighing: &Weighing,
     seed: u64,
-) -> Vec<Target> {
-    let (unit, survey) = (&fitted.prepared.unit, &fitted.prepared.survey);
-    let varying = survey.points.iter().filter(|point| point.varies()).count();
+    context: &Context,
+) -> Result<Vec<Target>, TrainError> {
+    let (unit, data) = (&surrogate.data.unit, &surrogate.data);
+    let varying = data.varying().count();
     let target = |(index, (region, decoder)): (usize, (&Region, &Decoder))| {
         let errors = decoder.points.iter().zip(&decoder.errors);
         let share: f64 = errors
             .map(|(point, &error)| weighing.relative(point, weighing.floored(point, error)))
             .sum();
         let allowance = ADDED_ERROR * share.clamp(0.3 / decoders.len() as f64, 1.0);
-        let unseen = (!survey.is_in_memory()).then(|| {
+        let unseen = (!data.is_in_memory()).then(|| {
             let point = decoder.points.first().copied().unwrap_or_default();
             Unseen {
-                multiplicity: varying as f64 / survey.sample.points.len() as f64,
+                multiplicity: varying as f64 / data.sample.points.len() as f64,
                 // A point's range is about four deviations.
                 importance: weighing.importance(&point, weighing.part(&point).0) / 16.0,
             }
         });
         let most_terms = (4 * unit.nrows()).clamp(256, MOST_TERMS);
         let centres = centre_count(region, unit.nrows());
-        let design = Draw::new(unit, seed, index as u64)
-            .design((3 * most_terms).max(3 * centres), &region.kernel);
+        let design = Design::new(
+            &mut Draw::new(unit, seed, index as u64),
+            (3 * most_terms).max(3 * centres),
+            &region.kernel,
+        );
         let teacher = Teacher {
             transform: region.transform,
             latents: region.regression.predict(&design.unit),
@@ -142,10 +151,9 @@ pub fn targets(
             }
             choices
         });
-        fitted.prepared.progress.advance();
-        target
+        context.advance().map(|()| target)
     };
-    fitted.regions.par_iter().zip(decoders).enumerate().map(target).collect()
+    surrogate.regions.par_iter().zip(decoders).enumerate().map(target).collect()
 }
 
 fn centre_count(region: &Region, runs: usize) -> usize {
@@ -170,7 +178,7 @@ fn own_features(
         Regression::Gps(gps) => {
             // One kernel's features can stand in for a similar kernel's, so the widest groups do.
             let parts = region.kernel.parts().len();
-            let runs = unit.select_rows(&spread(unit.nrows(), MOST_CENTRES / parts));
+            let runs = unit.select_rows(&subsample(unit.nrows(), MOST_CENTRES / parts));
             let mut gps: Vec<_> = gps.iter().collect();
             gps.sort_by_key(|gp| std::cmp::Reverse(gp.modes()));
             gps.truncate((centre_count(region, unit.nrows()) / (parts * runs.nrows())).max(1));

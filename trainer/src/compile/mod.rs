@@ -7,6 +7,7 @@
 mod builder;
 mod check;
 mod describe;
+mod design;
 mod error_bars;
 mod exact_variance;
 mod features;
@@ -19,7 +20,6 @@ mod precision;
 mod price;
 mod program;
 mod select;
-mod spread;
 mod target;
 mod tiles;
 mod tree;
@@ -36,8 +36,10 @@ use self::{
     target::Target,
 };
 use crate::{
-    Blob, TrainError,
-    fit::{Decoder, Fitted, advice, block::Point, draw},
+    Blob, Rom, TrainError,
+    context::Context,
+    data::Point,
+    regress::{Decoder, Surrogate},
 };
 
 /// What a blob holds and how large it may be.
@@ -55,15 +57,24 @@ impl Default for BlobConfig {
     }
 }
 
+impl Rom {
+    /// A blob of this model. Any number can be made, at any budget, without fitting again.
+    ///
+    /// [`TrainConfig::compile`](crate::TrainConfig::compile) does the same on a device, with progress.
+    pub fn compile(&self, config: &BlobConfig) -> Result<Blob, TrainError> {
+        compile(self, *config, &Context::default())
+    }
+}
+
 /// Compiles a fitted model.
-pub fn compile(fitted: &Fitted, config: BlobConfig, seed: u64) -> Result<Blob, TrainError> {
-    let compiler = Compiler::new(fitted, config, seed)?;
+pub fn compile(rom: &Rom, config: BlobConfig, context: &Context) -> Result<Blob, TrainError> {
+    let compiler = Compiler::new(rom, config, context)?;
     let check = &compiler.check;
     let points = check.points.len() as f64
         * compiler.targets.first().map_or(1.0, |target| target.multiplicity);
     let start = ADDED_ERROR / (2.0 * points + 2000.0);
     let mut market = Market::new(start, |price| compiler.trial(price));
-    fitted.prepared.progress.step("Compressing", 0);
+    context.step("Compressing", 0)?;
     let Some(budget) = config.flash else {
         let chosen = market.smallest_within(1.0 + ADDED_ERROR, 1.0 + 0.5 * ADDED_ERROR)?;
         return compiler.build(chosen.price);
@@ -91,11 +102,12 @@ pub fn compile(fitted: &Fitted, config: BlobConfig, seed: u64) -> Result<Blob, T
 }
 
 struct Compiler<'f> {
-    fitted: &'f Fitted,
+    surrogate: &'f Surrogate,
     config: BlobConfig,
     seed: u64,
     /// Of the sample.
-    decoders: Vec<Decoder>,
+    decoders: &'f [Decoder],
+    context: &'f Context,
     weighing: Weighing,
     targets: Vec<Target>,
     check: Check,
@@ -104,35 +116,32 @@ struct Compiler<'f> {
 }
 
 impl<'f> Compiler<'f> {
-    fn new(fitted: &'f Fitted, config: BlobConfig, seed: u64) -> Result<Self, TrainError> {
-        fitted.prepared.progress.step("Re-expressing for f32", fitted.regions.len());
-        let decoders = fitted.sample_decoders()?;
-        advice::give(fitted, &decoders);
-        let weighing = Weighing::new(&decoders, config.flash.is_some());
-        let calibrated = config.std_dev && !fitted.exact_variance && !decoders.is_empty();
-        let (targets, (check, bars)) = rayon::join(
-            || field::targets(fitted, &decoders, &weighing, seed),
-            || {
-                let bars = calibrated.then(|| ErrorBars::new(fitted, &decoders, seed));
-                (Check::new(fitted, &decoders, seed), bars)
-            },
+    fn new(rom: &'f Rom, config: BlobConfig, context: &'f Context) -> Result<Self, TrainError> {
+        let Rom { surrogate, decoders, calibration, seed } = rom;
+        context.step("Re-expressing for f32", surrogate.regions.len())?;
+        let weighing = Weighing::new(decoders, config.flash.is_some());
+        let (targets, check) = rayon::join(
+            || field::targets(surrogate, decoders, &weighing, *seed, context),
+            || Check::new(surrogate, decoders, *seed),
         );
+        let calibration = calibration.as_ref().filter(|_| config.std_dev);
         Ok(Self {
-            targets,
+            targets: targets?,
             check,
-            bars,
-            describer: Describer::new(fitted, config.flash),
-            fitted,
+            bars: calibration.map(|calibration| ErrorBars { surrogate, calibration }),
+            describer: Describer::new(surrogate, config.flash),
+            surrogate,
             config,
-            seed,
+            seed: *seed,
             decoders,
+            context,
             weighing,
         })
     }
 
     fn draft(&self, price: f64) -> Draft<'_> {
-        let domain = &self.fitted.prepared.domain;
-        let points = self.fitted.membership.len() as f64;
+        let domain = &self.surrogate.data.domain;
+        let points = self.surrogate.membership.len() as f64;
         let price = Price::new(price, self.config.flash.map(|budget| budget as f64 / points));
         Draft::new(Builder::new(domain.ranges.len()), &self.targets, domain, price)
     }
@@ -150,17 +159,17 @@ impl<'f> Compiler<'f> {
 
     fn trial(&self, price: f64) -> Result<(usize, f64), TrainError> {
         let (bytes, measured) = self.measure(&self.draft(price))?;
-        self.fitted.prepared.progress.advance();
+        self.context.advance()?;
         Ok((bytes, measured.relative))
     }
 
     /// The whole blob at one price.
     fn build(&self, price: f64) -> Result<Blob, TrainError> {
-        let survey = &self.fitted.prepared.survey;
+        let data = &self.surrogate.data;
         let draft = self.draft(price);
         let measured = self.measure(&draft)?.1;
         let (rows, levels) = self.all_rows(&draft, &measured)?;
-        let constant = survey.points.iter().filter(|point| !point.varies());
+        let constant = data.points.iter().filter(|point| !point.varies());
         let mut constants: Vec<(u32, f32)> =
             constant.map(|point| (point.index, point.low)).collect();
         let mut builder = draft.finish(rows, &constants)?;
@@ -172,12 +181,12 @@ impl<'f> Compiler<'f> {
             };
             let regions = self.decoders.iter().enumerate();
             let flat: Vec<f64> = regions
-                .map(|(region, decoder)| bars.flat_share(region, decoder, deviation))
+                .map(|(region, decoder)| bars.calibration.flat_share(region, decoder, deviation))
                 .collect();
             builder =
                 bars.program(builder, levels, &flat, &constants, self.config.flash, self.seed)?;
         } else if self.config.std_dev {
-            builder = exact_variance::program(builder, self.fitted, &constants)?;
+            builder = exact_variance::program(builder, self.surrogate, &constants, self.context)?;
         }
         let blob =
             builder.seal(&self.describer.whole(self.check.fitted_nrmse(), measured.nrmse))?;
@@ -191,23 +200,23 @@ impl<'f> Compiler<'f> {
         draft: &Draft,
         measured: &Measured,
     ) -> Result<(Option<TileRows>, Vec<Level>), TrainError> {
-        let (survey, progress) = (&self.fitted.prepared.survey, &self.fitted.prepared.progress);
-        if survey.is_in_memory() {
+        let (data, context) = (&self.surrogate.data, self.context);
+        if data.is_in_memory() {
             return Ok((
                 Some(draft.sample_rows(|index| index).0),
-                self.levels(&self.decoders, measured),
+                self.levels(self.decoders, measured),
             ));
         }
-        let blocks = survey.stream(1).blocks;
-        progress.step("Writing the points", blocks);
+        let blocks = data.stream(1).blocks;
+        context.step("Writing the points", blocks)?;
         let (mut all, mut all_levels) = (None::<TileRows>, Vec::new());
         let encode = |decoders: Vec<Decoder>| {
             let rows =
                 draft.rows(decoders.iter().map(|decoder| self.weighing.points(decoder)).collect());
-            progress.advance();
-            (rows, self.levels(&decoders, measured))
+            context.advance().map(|()| (rows, self.levels(&decoders, measured)))
         };
-        for (rows, levels) in self.fitted.stream_decoders(encode)? {
+        for encoded in self.surrogate.stream_decoders(context, encode)? {
+            let (rows, levels) = encoded?;
             all_levels.extend(levels);
             match &mut all {
                 Some(all) => all.append(rows),
@@ -228,14 +237,18 @@ impl<'f> Compiler<'f> {
             sampled.map(|(point, d)| self.weighing.relative(point, d * d / of_part(point))).sum();
         let mut levels = Vec::new();
         for (region, decoder) in decoders.iter().enumerate() {
-            for ((point, level), &error) in
-                decoder.points.iter().zip(bars.levels(region, decoder)).zip(&decoder.errors)
+            for ((point, level), &error) in decoder
+                .points
+                .iter()
+                .zip(bars.calibration.levels(region, decoder))
+                .zip(&decoder.errors)
             {
                 let deviation = match self.check.place(point.index) {
                     Some(place) => measured.deviations[place],
                     None => (squares * of_part(point) * self.weighing.floored(point, error)).sqrt(),
                 };
-                let level = bars.widened(region, level, deviation) * point.unit();
+                let level =
+                    bars.calibration.widened(region, level, deviation) * point.error_scale();
                 levels.push((point.index, level as f32));
             }
         }

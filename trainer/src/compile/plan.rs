@@ -11,7 +11,7 @@ use super::{
     tiles::{Branch, Planner, Tile},
     tree::Points,
 };
-use crate::fit::Domain;
+use crate::data::Domain;
 
 const MOST_DIRECT_TERMS: usize = 128;
 

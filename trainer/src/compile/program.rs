@@ -16,7 +16,7 @@ use super::{
     tiles::Tile,
     tree::Points,
 };
-use crate::{TrainError, fit::Domain};
+use crate::{TrainError, data::Domain};
 
 /// A program whose stages are written, and whose tiles wait for their points.
 pub struct Draft<'t> {

@@ -3,8 +3,8 @@
 use nalgebra::DMatrix;
 use nirom_linalg::host;
 
+use super::design::Design;
 use super::precision::Signal;
-use crate::fit::draw::Design;
 
 /// The relative error of a feature and its weight in f32. As a ridge, it rules out weights that
 /// only work by cancelling.

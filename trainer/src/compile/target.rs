@@ -4,12 +4,12 @@ use nalgebra::{DMatrix, DVector};
 use nirom_linalg::host;
 
 use super::{
-    draw::Design,
+    design::Design,
     features::Features,
     select::Regressors,
     tree::{Node, Points},
 };
-use crate::fit::Transform;
+use crate::reduce::Transform;
 
 /// Takes latent values to uncorrelated ones with zero mean and unit variance.
 pub struct Whitening {

@@ -13,7 +13,7 @@ use super::{
     target::Target,
     tree::{Halves, Node, Points},
 };
-use crate::fit::Transform;
+use crate::reduce::Transform;
 
 /// A tile's own set-up is paid again for each chunk, and slows the search for every chosen point.
 const TILE_COST: Cost = cost(16.0, 2400.0);

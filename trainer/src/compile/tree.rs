@@ -7,7 +7,7 @@ use nalgebra::DMatrix;
 use nirom_linalg::host::{self, Cholesky};
 
 use super::select::Selection;
-use crate::fit::gp::factorise;
+use crate::jitter::factorise;
 
 /// Points as `offset + weights · latents`, before the output map.
 #[derive(Clone, Debug)]

@@ -4,13 +4,13 @@ use nalgebra::{DMatrix, DVector};
 use nirom_linalg::{host, vectorised};
 
 use crate::{
-    fit::gp::{Features, Kernel, factorise},
     lanes::sum_of_squares,
+    regress::gp::{Features, Kernel, Posterior},
 };
 
 /// The posterior covariance `c(x, y)`. It depends on where the runs are but not on their results,
 /// so a batch can be planned one run after another.
-pub struct Posterior<'k> {
+pub struct Planner<'k> {
     kernel: &'k Kernel,
     noise: f64,
     candidates: DMatrix<f64>,
@@ -28,27 +28,17 @@ pub struct Posterior<'k> {
     remaining: f64,
 }
 
-impl<'k> Posterior<'k> {
+impl<'k> Planner<'k> {
     /// `runs`, `probes` and `candidates` are unit inputs.
     pub fn new(kernel: &'k Kernel, [runs, probes, candidates]: [&DMatrix<f64>; 3]) -> Self {
-        let [runs, probes, features] = [runs, probes, candidates].map(|unit| kernel.features(unit));
-        let matrix = kernel.cross(&runs, &runs);
-        // A variance is a difference from the prior's, which f64 resolves down to about here.
-        let noise = kernel.noise[0].exp().max(1e-11 * matrix.trace() / matrix.nrows() as f64);
-        let cholesky = factorise(&matrix, noise);
-        let [at_probes, explained] =
-            [&probes, &features].map(|at| cholesky.whiten(kernel.cross(&runs, at)));
-        let variances = |at: &Features, explained: &DMatrix<f64>| {
-            let left = kernel.variances(at).into_iter().zip(explained.column_iter());
-            DVector::from_iterator(
-                explained.ncols(),
-                left.map(|(k, v)| (k - v.norm_squared()).max(0.0)),
-            )
-        };
+        let posterior = Posterior::new(kernel, runs);
+        let [probes, features] = [probes, candidates].map(|unit| kernel.features(unit));
+        let [(at_probes, probe_variances), (explained, variances)] =
+            [&probes, &features].map(|at| posterior.explain(at));
+        let (noise, variances) = (posterior.noise, DVector::from(variances));
         let mut covariance =
             kernel.cross(&probes, &features) - host::tr_mul(&at_probes, &explained);
-        covariance /= variances(&probes, &at_probes).sum().max(noise).sqrt();
-        let variances = variances(&features, &explained);
+        covariance /= DVector::from(probe_variances).sum().max(noise).sqrt();
         let candidates = candidates.clone();
         Self {
             kernel,

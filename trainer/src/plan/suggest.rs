@@ -5,12 +5,8 @@ use nirom_linalg::kernel::squared_distances_to;
 use nirom_study::{Study, find_name};
 use rayon::prelude::*;
 
-use super::{Bounds, bounds::check_distinct, check_count, posterior::Posterior};
-use crate::{
-    Family, TrainConfig, TrainError,
-    fit::{Fitted, survey::spread},
-    hypercube,
-};
+use super::{Bounds, bounds::check_distinct, check_count, posterior::Planner};
+use crate::{Family, Rom, TrainConfig, TrainError, hypercube, subsample::subsample};
 
 /// The most runs in a batch.
 const MOST_RUNS: usize = 1000;
@@ -36,8 +32,8 @@ impl TrainConfig {
     ) -> Result<DMatrix<f64>, TrainError> {
         check_count(count, MOST_RUNS, "runs")?;
         let bounds = complete(study, bounds)?;
-        let fitted = Self { family: Family::PodGp, ..self.clone() }.fit(study)?;
-        if fitted.regions.is_empty() {
+        let (rom, _) = Self { family: Family::PodGp, ..self.clone() }.fit(study)?;
+        if rom.surrogate.regions.is_empty() {
             return Err(TrainError::Config("no point varies, so no run can cut the error".into()));
         }
         let inputs = |shares: &DMatrix<f64>| {
@@ -48,25 +44,25 @@ impl TrainConfig {
         // Fresh candidates for each batch.
         let shares = draw(CANDIDATES + 4 * count, 2 + ((study.runs() as u64) << 8));
         let candidates = inputs(&shares.map(|u| (u + REACH * (2.0 * u - 1.0)).clamp(0.0, 1.0)));
-        Ok(candidates.select_rows(&self.choose(&fitted, &probes, &candidates, count)?))
+        Ok(candidates.select_rows(&self.choose(&rom, &probes, &candidates, count)?))
     }
 
     fn choose(
         &self,
-        fitted: &Fitted,
+        Rom { surrogate, decoders, .. }: &Rom,
         probes: &DMatrix<f64>,
         candidates: &DMatrix<f64>,
         count: usize,
     ) -> Result<Vec<usize>, TrainError> {
-        let (runs, domain) = (&fitted.prepared.unit, &fitted.prepared.domain);
+        let (runs, domain) = (&surrogate.data.unit, &surrogate.data.domain);
         let [probes, candidates] = [probes, candidates].map(|inputs| domain.to_unit(inputs));
-        self.progress.step("Choosing runs", count);
-        let known = runs.select_rows(&spread(runs.nrows(), MOST_KNOWN));
+        let context = self.context();
+        context.step("Choosing runs", count)?;
+        let known = runs.select_rows(&subsample(runs.nrows(), MOST_KNOWN));
         // Each region counts for its share of the held-out NRMSE.
-        let decoders = fitted.sample_decoders()?;
-        let mut regions: Vec<(f64, Posterior)> = (fitted.regions.par_iter().zip(&decoders))
+        let mut regions: Vec<(f64, Planner)> = (surrogate.regions.par_iter().zip(decoders))
             .map(|(region, decoder)| {
-                let posterior = Posterior::new(&region.kernel, [&known, &probes, &candidates]);
+                let posterior = Planner::new(&region.kernel, [&known, &probes, &candidates]);
                 (decoder.errors.iter().sum::<f64>().min(1e30), posterior)
             })
             .collect();
@@ -79,10 +75,9 @@ impl TrainConfig {
             let chosen = gaps.best(&gains.into_iter().sum());
             regions.par_iter_mut().for_each(|(_, posterior)| posterior.plan(chosen));
             gaps.add(&candidates, chosen);
-            self.progress.advance();
-            chosen
+            context.advance().map(|()| chosen)
         };
-        Ok((0..count).map(choose).collect())
+        (0..count).map(choose).collect()
     }
 }
 

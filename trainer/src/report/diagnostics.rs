@@ -6,7 +6,7 @@ use super::{
     html::{Escaped, Html},
     scale::Scale,
 };
-use crate::{VerifyError, fit::survey::spread, verify::INTERVAL};
+use crate::{VerifyError, subsample::subsample, verify::INTERVAL};
 
 /// A sample holds about this many values, from at least `LEAST_RUNS` runs.
 const SAMPLE_VALUES: usize = 1 << 22;
@@ -45,8 +45,8 @@ impl Sample {
         let (trial, measured) = (&subject.trial, &subject.verification.fields[field]);
         let (first, count) = (subject.summary.fields[field].first_point, measured.errors.points);
         let nrmse = &subject.verification.point_nrmse[first..first + count];
-        let rows = spread(trial.runs.len(), (SAMPLE_VALUES / count).clamp(LEAST_RUNS, 4096));
-        let mut dots = spread(rows.len() * count, most_dots).into_iter().peekable();
+        let rows = subsample(trial.runs.len(), (SAMPLE_VALUES / count).clamp(LEAST_RUNS, 4096));
+        let mut dots = subsample(rows.len() * count, most_dots).into_iter().peekable();
         let (mut predicted, mut scratch) = (vec![0.0; count], trial.scratch());
         let mut std_dev = vec![0.0; if trial.has_std_dev() { count } else { 0 }];
         let (mut pairs, mut within, mut total) = (Vec::new(), [0_usize; LEVELS.len()], 0);
@@ -67,7 +67,7 @@ impl Sample {
         let largest = measured.errors.largest_error;
         pairs.push([largest.truth, largest.predicted.into()]);
         let found = within.map(|count| 100.0 * count as f64 / f64::from(total));
-        let shown = spread(if total > 0 { measured.runs.len() } else { 0 }, most_dots);
+        let shown = subsample(if total > 0 { measured.runs.len() } else { 0 }, most_dots);
         Ok(Self {
             colour: subject.colour,
             pairs,

@@ -3,7 +3,7 @@
 use nirom_study::{Field, Mesh, Placed, Study};
 
 use super::ReportConfig;
-use crate::{VerifyError, fit::survey::spread};
+use crate::{VerifyError, subsample::subsample};
 
 /// An axis this short holds components rather than places. No more than this many are drawn.
 const MOST_COMPONENTS: usize = 4;
@@ -115,7 +115,7 @@ impl<'m> Layout<'m> {
 
     /// The components to draw: all of a vector's, or some spread over a longer list.
     pub fn shown(&self) -> Vec<usize> {
-        spread(self.components, MOST_COMPONENTS)
+        subsample(self.components, MOST_COMPONENTS)
     }
 
     /// One component's values among a field's.

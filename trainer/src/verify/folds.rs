@@ -7,7 +7,7 @@ use rand_chacha::ChaCha8Rng;
 use super::{Totals, Trial, Verification, VerifyError, accepts};
 use crate::{
     TrainConfig, TrainError,
-    fit::{Domain, twins},
+    data::{Domain, replicates},
 };
 
 impl TrainConfig {
@@ -42,7 +42,7 @@ impl TrainConfig {
 /// Deals the runs at random into ascending shares. Twins stay together, or one would give the
 /// other away.
 fn split(study: &Study, folds: usize, seed: u64) -> Result<Vec<Vec<usize>>, TrainError> {
-    let mut sets = twins::sets(study.inputs(), &Domain::of(study)?);
+    let mut sets = replicates::sets(study.inputs(), &Domain::of(study)?);
     let distinct = sets.len();
     if !(2..=distinct).contains(&folds) || distinct - distinct.div_ceil(folds) < 2 {
         return Err(TrainError::Config(format!(

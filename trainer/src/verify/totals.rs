@@ -3,7 +3,7 @@
 use nirom_study::MAX_RUNS;
 
 use super::{Trial, VerifyError, tally::Tally};
-use crate::fit::survey::spread;
+use crate::subsample::subsample;
 
 /// Up to this many runs, each one's errors are kept. Of more, it is a sample of about this size.
 pub const MOST_KEPT: usize = MAX_RUNS;
@@ -24,7 +24,7 @@ impl Totals {
     /// Adds the rows of a trial. It keeps at most `quota` of them, and each field's worst yet.
     pub fn add(&mut self, trial: &Trial, quota: usize) -> Result<(), VerifyError> {
         let (mut fields, mut first) = (Vec::new(), 0);
-        let mut kept = spread(trial.runs.len(), quota);
+        let mut kept = subsample(trial.runs.len(), quota);
         for field in trial.study.fields() {
             let tally = Tally::of(trial, first..first + field.points())?;
             let by_error = |&a: &usize, &b: &usize| tally.rows[a][0].total_cmp(&tally.rows[b][0]);

@@ -20,10 +20,8 @@ use crate::{
         precision::Precision,
         price::{Cost, Price, cost},
     },
-    fit::{
-        Domain,
-        gp::{Kernel, Part},
-    },
+    data::Domain,
+    regress::gp::{Kernel, Part},
 };
 
 /// The features `c₁ … c_d`, then one part's `shape(‖g − gᵢ‖) (h · hᵢ)` for each centre.

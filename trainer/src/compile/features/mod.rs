@@ -13,7 +13,7 @@ use super::{
     builder::{Builder, input_register},
     price::{Cost, Price},
 };
-use crate::fit::{Domain, gp};
+use crate::data::{self, Domain};
 
 /// A set of features that stages can compute.
 pub trait Features: Send + Sync {
@@ -72,7 +72,7 @@ impl Features for Union {
 pub fn warp_record(
     domain: &Domain,
     input: usize,
-    warp: gp::Warp,
+    warp: data::Warp,
     [gain, offset]: [f64; 2],
     degree: usize,
 ) -> Warp {

@@ -10,20 +10,17 @@ use super::{Features, warp_record};
 use crate::{
     compile::{
         builder::{Builder, ONE},
-        draw::Design,
+        design::Design,
         layer::Encoded,
         precision::{Precision, Problem, Scaling, Signal, Width},
         price::{Cost, Price, cost},
     },
-    fit::{
-        Domain,
-        gp::Warp,
-        network::{
-            Network,
-            backprop::Tape,
-            layers::{Layer, least_squares, with_ones},
-            warps::warped,
-        },
+    data::{Domain, Warp},
+    regress::network::{
+        Network,
+        backprop::Tape,
+        layers::{Layer, least_squares, with_ones},
+        warps::warped,
     },
 };
 
@@ -176,8 +173,9 @@ mod tests {
 
     use super::*;
     use crate::{
-        compile::{builder::Description, draw::Draw},
-        fit::{gp::Kernel, network::layers::xavier},
+        compile::builder::Description,
+        data::Draw,
+        regress::{gp::Kernel, network::layers::xavier},
     };
 
     const UNITS: usize = 9;
@@ -192,7 +190,8 @@ mod tests {
         }
         let runs = DMatrix::from_fn(40, 2, |run, j| (run * (1 + 6 * j) % 40) as f64 / 39.0);
         let mut draw = Draw::new(&runs, 0, 0);
-        let design = draw.design(600, &Kernel::plain(nirom_linalg::kernel::Shape::Rbf, 2));
+        let design =
+            Design::new(&mut draw, 600, &Kernel::plain(nirom_linalg::kernel::Shape::Rbf, 2));
         let mut coordinates = network.features(&design.unit);
         design.centre(&mut coordinates);
         let hidden = Hidden::new(&network, &design, &coordinates);

@@ -10,14 +10,12 @@ use super::{Features, warp_record};
 use crate::{
     compile::{
         builder::{Builder, ONE},
-        draw::Design,
+        design::Design,
         price::{Cost, Price, cost},
     },
-    fit::{
-        Domain,
-        domain::MARGIN,
-        gp::{Kernel, Warp, factorise},
-    },
+    data::{Domain, Warp, domain::MARGIN},
+    jitter::factorise,
+    regress::gp::Kernel,
 };
 
 /// A product of Chebyshev polynomials: the degree in each input.

@@ -1,0 +1,95 @@
+//! What a user can set of the reduction and of the Gaussian processes.
+
+use nirom_linalg::kernel::Shape;
+
+use crate::{
+    TrainError,
+    data::Data,
+    reduce::{MOST_MODES, Transform},
+};
+
+/// How many POD modes each region keeps.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Rank {
+    /// As many as lower the validation error.
+    #[default]
+    Validated,
+    /// The fewest that hold this share of the sum of squared singular values.
+    Energy(f64),
+    /// This many, if the runs hold them.
+    Count(usize),
+}
+
+impl Rank {
+    /// How many modes to compute.
+    pub(super) fn most_modes(self) -> usize {
+        match self {
+            Self::Validated => MOST_MODES,
+            Self::Energy(_) => usize::MAX,
+            Self::Count(count) => count,
+        }
+    }
+}
+
+/// Which modes share a kernel's hyperparameters.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+pub enum Grouping {
+    /// Groups chosen by leave-one-out error.
+    #[default]
+    Auto,
+    /// All the modes of a region.
+    Shared,
+    /// None: a process for each mode.
+    PerMode,
+}
+
+/// Settings of POD + GP. What is left open is chosen by leave-one-out error.
+#[derive(Clone, Debug, Default)]
+pub struct GpConfig {
+    /// The number of modes.
+    pub rank: Rank,
+    /// The kernel's shape.
+    pub kernel: Option<Shape>,
+    /// The field transform.
+    pub transform: Option<Transform>,
+    /// Which modes share a kernel.
+    pub grouping: Grouping,
+    /// The most regions of points, each with its own POD and kernel.
+    pub regions: Option<usize>,
+}
+
+const MOST_REGIONS: usize = 6;
+
+impl GpConfig {
+    /// Checks the settings against a study.
+    pub(crate) fn validate(&self, data: &Data) -> Result<(), TrainError> {
+        if matches!(self.rank, Rank::Energy(share) if !(share > 0.0 && share <= 1.0))
+            || self.rank == Rank::Count(0)
+        {
+            let cause = "the energy share must be in (0, 1], and the number of modes at least 1";
+            return Err(TrainError::Config(cause.into()));
+        }
+        let mut varying = data.varying();
+        if let Some(transform) = self.transform
+            && let Some(point) = varying.find(|point| !transform.suits(point))
+        {
+            let (index, low) = (point.index, point.low);
+            return Err(TrainError::Config(format!(
+                "the {transform:?} transform does not suit point {index}, which falls to {low:e}"
+            )));
+        }
+        Ok(())
+    }
+
+    /// A rank set by hand means one POD, unless regions are asked for too. Each region takes a
+    /// runs × runs matrix, so with many runs there are only as many as 2 GB hold.
+    pub(super) fn most_regions(&self, runs: usize) -> usize {
+        let default = if self.rank == Rank::Validated {
+            MOST_REGIONS.min((1 << 28) / (runs * runs))
+        } else {
+            1
+        };
+        self.regions.unwrap_or(default).clamp(1, 64)
+    }
+}
