@@ -1,5 +1,7 @@
 //! Loops over slices that vectorise once they are inlined into `nirom_linalg::vectorised`.
 
+use nirom_linalg::slices::interleaved;
+
 #[inline(always)]
 pub fn update<A: Copy, B: Copy>(values: &mut [A], others: &[B], with: impl Fn(A, B) -> A) {
     for (value, &other) in values.iter_mut().zip(others) {
@@ -19,18 +21,7 @@ pub fn combine<B: Copy>(
     }
 }
 
-/// Folds into independent lanes, which vectorises.
-#[inline(always)]
-pub fn lanes<T: Copy>(values: &[T], fold: impl Fn(f64, T) -> f64 + Copy) -> [f64; 16] {
-    let (mut lanes, (chunks, rest)) = ([0.0; 16], values.as_chunks::<16>());
-    for chunk in chunks {
-        update(&mut lanes, chunk, fold);
-    }
-    update(&mut lanes, rest, fold);
-    lanes
-}
-
 #[inline(always)]
 pub fn sum_of_squares<T: Copy + Into<f64>>(values: &[T]) -> f64 {
-    lanes(values, |sum, value| sum + value.into() * value.into()).iter().sum()
+    interleaved(values, 0.0, |sum, value| sum + value.into() * value.into()).iter().sum()
 }

@@ -10,7 +10,7 @@ use std::{
 
 use crate::{
     Backend, Cpu, DeviceKind, Real,
-    opencl::{Processor, Queue, processors},
+    opencl::{Processor, processors},
 };
 
 /// Where the user wants heavy work to run.
@@ -54,6 +54,9 @@ pub enum DeviceError {
          (Debian: pocl-opencl-icd), or use --device cpu"
     )]
     Missing,
+    /// The `opencl` feature was off.
+    #[error("this build of nirom has no OpenCL; turn on its `opencl` feature, or use the CPU")]
+    NotBuilt,
     /// There are devices, but not this one.
     #[error("there is no device opencl:{0}; `nirom devices` lists them")]
     Unknown(usize),
@@ -110,9 +113,16 @@ struct State {
 
 /// Evaluates `$job` with `$backend` bound to the back end that suits `$work`.
 macro_rules! on_either {
-    ($device:expr, $real:ty, $work:expr, |$backend:ident| $job:expr) => {
-        $device.place::<$real, _>($work, |$backend| $job, |$backend| $job)
-    };
+    ($device:expr, $real:ty, $work:expr, |$backend:ident| $job:expr) => {{
+        #[cfg(feature = "opencl")]
+        let on_opencl = |processor, launches| {
+            let $backend = &$crate::opencl::Queue::<$real>::new(processor, launches)?;
+            $job
+        };
+        #[cfg(not(feature = "opencl"))]
+        let on_opencl = |_, _| Err($crate::DeviceError::NotBuilt);
+        $device.place::<$real, _>($work, on_opencl, |$backend| $job)
+    }};
 }
 
 impl Device {
@@ -127,7 +137,8 @@ impl Device {
             DeviceChoice::Numbered(number) => number,
         };
         match processors() {
-            [] => Err(DeviceError::Missing),
+            [] if cfg!(feature = "opencl") => Err(DeviceError::Missing),
+            [] => Err(DeviceError::NotBuilt),
             all => Ok(Self::on(Some(all.get(number).ok_or(DeviceError::Unknown(number))?), false)),
         }
     }
@@ -164,14 +175,13 @@ impl Device {
 
     /// The OpenCL device, which this loads if need be.
     pub(crate) fn processor(&self) -> Option<&'static Processor> {
-        let best_gpu = || processors().first().filter(|best| best.info.kind != DeviceKind::Cpu);
-        *self.0.processor.get_or_init(best_gpu)
+        *self.0.processor.get_or_init(|| best_gpu(processors()))
     }
 
     pub(crate) fn place<T: Real, R>(
         &self,
         work: Work,
-        on_opencl: impl FnOnce(&Queue<T>) -> Result<R, DeviceError>,
+        on_opencl: impl FnOnce(&'static Processor, Arc<AtomicU64>) -> Result<R, DeviceError>,
         on_cpu: impl FnOnce(&Cpu) -> Result<R, DeviceError>,
     ) -> Result<R, DeviceError> {
         let State { automatic, launches, has_failed, lacked_f64, .. } = &*self.0;
@@ -180,14 +190,14 @@ impl Device {
             return on_cpu(&Cpu);
         };
         let name = &processor.info.name;
-        if !processor.supports::<T>() {
+        if !processor.info.supports::<T>() {
             self.notice_once(
                 lacked_f64,
                 format!("{name} has no f64, so the f64 steps ran on the CPU"),
             );
             return on_cpu(&Cpu);
         }
-        match Queue::new(processor, launches.clone()).and_then(|queue| on_opencl(&queue)) {
+        match on_opencl(processor, launches.clone()) {
             Err(DeviceError::Failed(cause)) if *automatic => {
                 self.notice_once(
                     has_failed,
@@ -198,6 +208,11 @@ impl Device {
             outcome => outcome,
         }
     }
+}
+
+/// The first of the `processors`, which are best first, unless it is the host's own cores.
+pub(crate) fn best_gpu(processors: &[Processor]) -> Option<&Processor> {
+    processors.first().filter(|best| best.info.kind != DeviceKind::Cpu)
 }
 
 impl Default for Device {

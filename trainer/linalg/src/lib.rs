@@ -2,6 +2,8 @@
 //!
 //! Heavy work is written once on the [`Backend`] trait, and a [`Device`] decides where it runs.
 //! Work that stays on the host is in [`host`], [`kernel`] and [`slices`].
+//!
+//! Without the default feature `opencl`, no device is found and everything runs on the CPU.
 
 mod backend;
 pub mod benchmark;
@@ -11,7 +13,9 @@ mod cpu;
 mod device;
 mod gp;
 pub mod host;
+mod info;
 pub mod kernel;
+#[cfg_attr(not(feature = "opencl"), path = "no_opencl.rs")]
 mod opencl;
 mod parity;
 mod real;
@@ -23,6 +27,6 @@ pub use block::{Block, BlockMut, Resident};
 pub use cpu::Cpu;
 pub use device::{Device, DeviceChoice, DeviceError, Task, Work};
 pub use gp::{GpError, GpSolution, GpSystem, GpTerm};
-pub use opencl::{DeviceInfo, DeviceKind, devices};
+pub use info::{DeviceInfo, DeviceKind, devices};
 pub use real::{Real, vectorised};
 pub use stream::Stream;

@@ -6,11 +6,7 @@ use crate::real::{LN_2_TAIL, vectorised};
 
 /// Folds the values into sixteen interleaved states, which hides each step's latency.
 #[inline(always)]
-pub(crate) fn interleaved<T: Copy>(
-    values: &[T],
-    start: f64,
-    step: impl Fn(f64, T) -> f64,
-) -> [f64; 16] {
+pub fn interleaved<T: Copy>(values: &[T], start: f64, step: impl Fn(f64, T) -> f64) -> [f64; 16] {
     let (groups, rest) = values.as_chunks::<16>();
     let mut states = vectorised(
         #[inline(always)]

@@ -3,7 +3,7 @@
 use std::{io::Write, process::ExitCode};
 
 use nirom_linalg::{
-    Device, DeviceChoice, DeviceError,
+    Device, DeviceChoice,
     benchmark::{self, Comparison},
     devices,
 };
@@ -32,8 +32,8 @@ pub fn run(args: &Args, out: &mut dyn Write) -> anyhow::Result<ExitCode> {
 
 fn list(as_json: bool, out: &mut dyn Write) -> anyhow::Result<()> {
     let devices = devices();
-    if devices.is_empty() {
-        notice(DeviceError::Missing);
+    if let Err(absence) = Device::new(DeviceChoice::OpenCl) {
+        notice(absence);
     }
     if as_json {
         let entries = devices.iter().enumerate().map(|(number, info)| {

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
+use nirom_linalg::slices::interleaved;
 use rayon::prelude::*;
 
 use super::{LargestError, Trial, VerifyError};
 use crate::{
-    lanes::{combine, lanes, sum_of_squares, update},
+    lanes::{combine, sum_of_squares, update},
     predict::{PARALLEL_VALUES, ROW_VALUES},
 };
 
@@ -197,7 +198,7 @@ impl Tally {
             *count += u32::from(error <= INTERVAL * f64::from(std_dev));
         }
         self.rows.push([sum_of_squares(errors), sum_of_squares(std)]);
-        lanes(errors, larger).into_iter().fold(0.0, larger)
+        interleaved(errors, 0.0, larger).into_iter().fold(0.0, larger)
     }
 }
 

@@ -10,7 +10,6 @@ mod queue;
 mod tests;
 mod transfer;
 
-pub use processor::{DeviceInfo, DeviceKind, devices};
 pub(crate) use processor::{Processor, processors};
 pub(crate) use queue::Queue;
 

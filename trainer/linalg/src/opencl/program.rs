@@ -1,7 +1,6 @@
 //! The kernels' source, with tile shapes for each kind of device.
 
-use super::{DeviceInfo, DeviceKind};
-use crate::{Real, kernel::Shape};
+use crate::{DeviceInfo, DeviceKind, Real, kernel::Shape};
 
 /// The widest triangle that one group factorises: 64² f64 fill the 32 KB of local memory that
 /// OpenCL guarantees.

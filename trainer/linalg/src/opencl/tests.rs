@@ -2,9 +2,10 @@
 
 use nalgebra::DMatrix;
 
-use super::{DeviceKind, Processor, processors};
+use super::{Processor, processors};
 use crate::{
-    Backend, Device, DeviceChoice, DeviceError, GpError, GpSystem, GpTerm, Real, Task, Work,
+    Backend, Device, DeviceChoice, DeviceError, DeviceKind, GpError, GpSystem, GpTerm, Real, Task,
+    Work,
     host::mul,
     kernel::Shape,
     parity::{Operations, algorithms, difference, on_threads, random, tolerance, worst_difference},
@@ -100,6 +101,13 @@ fn auto_sends_only_large_jobs_and_only_to_a_gpu() {
     let device = Device::new(DeviceChoice::Auto).unwrap();
     assert_eq!(device.run::<f32, _>(&LARGE), Ok(12.0));
     assert_eq!(ran_kernels(&device), processor().info.kind != DeviceKind::Cpu);
+
+    for (kind, is_chosen) in
+        [(DeviceKind::Gpu, true), (DeviceKind::IntegratedGpu, true), (DeviceKind::Cpu, false)]
+    {
+        let only = std::slice::from_ref(processor().posing(|info| info.kind = kind));
+        assert_eq!(crate::device::best_gpu(only).is_some(), is_chosen, "{kind}");
+    }
 }
 
 #[test]
