@@ -1,6 +1,6 @@
 //! One module per file format. A file's first bytes decide its format, whatever its extension.
 
-mod guard;
+pub mod guard;
 mod hdf5;
 mod mat;
 mod npy;

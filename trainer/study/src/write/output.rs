@@ -1,12 +1,12 @@
 //! Output files that appear whole or not at all.
 
 use std::{
-    fs::{self, File, OpenOptions},
+    fs::{self, OpenOptions},
     io::{self, BufWriter, Write},
     path::{Path, PathBuf},
 };
 
-use tempfile::TempPath;
+use atomic_write_file::AtomicWriteFile;
 
 use crate::{
     StudyError,
@@ -43,11 +43,7 @@ pub struct OutputFile {
 enum Sink {
     Direct(Box<dyn Write + Send>),
     /// The draft has no name where the system allows it, so that a killed process leaves nothing.
-    Draft {
-        file: File,
-        name: Option<TempPath>,
-        target: PathBuf,
-    },
+    Draft(AtomicWriteFile),
 }
 
 impl OutputFile {
@@ -66,7 +62,7 @@ impl OutputFile {
     /// Gets all data onto the disk. Call it on each of several files before committing any.
     pub fn sync(&mut self) -> Result<(), StudyError> {
         self.writer.flush().in_file(&self.path)?;
-        if let (Sink::Draft { file, .. }, false) = (self.writer.get_ref(), self.is_synced) {
+        if let (Sink::Draft(file), false) = (self.writer.get_ref(), self.is_synced) {
             file.sync_data().in_file(&self.path)?;
         }
         self.is_synced = true;
@@ -75,11 +71,11 @@ impl OutputFile {
 
     /// Puts the file in place.
     pub fn commit(mut self) -> Result<(), StudyError> {
-        self.sync()?;
-        let Sink::Draft { file, name, target } = self.writer.into_parts().0 else { return Ok(()) };
-        let name = name.map_or_else(|| unnamed::link(&file, folder_of(&target)), Ok);
-        drop(file);
-        name.and_then(|name| Ok(name.persist(target)?)).in_file(&self.path)
+        self.writer.flush().in_file(&self.path)?;
+        match self.writer.into_parts().0 {
+            Sink::Draft(file) => file.commit().in_file(&self.path),
+            Sink::Direct(_) => Ok(()),
+        }
     }
 }
 
@@ -103,27 +99,20 @@ impl Sink {
         let Some(target) = target(path)? else {
             return Ok(Self::Direct(Box::new(OpenOptions::new().append(true).open(path)?)));
         };
-        let folder = folder_of(&target);
-        require!(folder.is_dir(), "its folder does not exist");
-        let (file, name) = match unnamed::create(folder) {
-            Some(file) => (file, None),
-            None => {
-                let (file, name) =
-                    drafts().make_in(folder, |name| File::create_new(name))?.into_parts();
-                (file, Some(name))
-            }
-        };
-        if let Ok(earlier) = fs::metadata(&target) {
-            require!(!earlier.permissions().readonly(), "it is read-only");
-            file.set_permissions(earlier.permissions())?;
-        }
-        Ok(Self::Draft { file, name, target })
+        require!(folder_of(&target).is_dir(), "its folder does not exist");
+        let is_read_only = fs::metadata(&target).is_ok_and(|file| file.permissions().readonly());
+        require!(!is_read_only, "it is read-only");
+        let mut options = AtomicWriteFile::options();
+        // A network drive may not let even root give a file to another user.
+        #[cfg(unix)]
+        atomic_write_file::unix::OpenOptionsExt::preserve_owner(&mut options, false);
+        options.open(target).map(Self::Draft)
     }
 
     fn writer(&mut self) -> &mut dyn Write {
         match self {
             Self::Direct(writer) => writer,
-            Self::Draft { file, .. } => file,
+            Self::Draft(file) => file,
         }
     }
 }
@@ -136,12 +125,6 @@ impl Write for Sink {
     fn flush(&mut self) -> io::Result<()> {
         self.writer().flush()
     }
-}
-
-fn drafts() -> tempfile::Builder<'static, 'static> {
-    let mut builder = tempfile::Builder::new();
-    builder.prefix(".nirom-");
-    builder
 }
 
 fn folder_of(path: &Path) -> &Path {
@@ -163,41 +146,4 @@ fn target(path: &Path) -> io::Result<Option<PathBuf>> {
         }
     }
     Err(invalid!("its symbolic links form a loop"))
-}
-
-#[cfg(target_os = "linux")]
-mod unnamed {
-    use std::os::fd::AsRawFd;
-
-    use rustix::fs::{AtFlags, CWD, Mode, OFlags};
-
-    use super::{File, Path, TempPath, drafts, io};
-
-    /// None where the file system has no `O_TMPFILE`, or there is no `/proc` to link it from.
-    pub fn create(folder: &Path) -> Option<File> {
-        let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
-        let file = rustix::fs::open(folder, flags, Mode::from_raw_mode(0o666)).ok()?;
-        Path::new("/proc/self/fd").is_dir().then(|| file.into())
-    }
-
-    pub fn link(file: &File, folder: &Path) -> io::Result<TempPath> {
-        let descriptor = format!("/proc/self/fd/{}", file.as_raw_fd());
-        let link = |name: &Path| {
-            Ok(rustix::fs::linkat(CWD, &descriptor, CWD, name, AtFlags::SYMLINK_FOLLOW)?)
-        };
-        Ok(drafts().make_in(folder, link)?.into_temp_path())
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-mod unnamed {
-    use super::{File, Path, TempPath, io};
-
-    pub fn create(_folder: &Path) -> Option<File> {
-        None
-    }
-
-    pub fn link(_file: &File, _folder: &Path) -> io::Result<TempPath> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
 }

@@ -7,6 +7,7 @@ use std::{
 };
 
 use nalgebra::DMatrix;
+use npyz::{WriteOptions, WriterBuilder};
 use rayon::prelude::*;
 
 use super::OutputFile;
@@ -17,7 +18,7 @@ use crate::{
 };
 
 /// `f32` or `f64`.
-pub trait Float: bytemuck::Pod + zmij::Float + Sync {}
+pub trait Float: bytemuck::Pod + npyz::AutoSerialize + zmij::Float + Sync {}
 
 impl Float for f32 {}
 impl Float for f64 {}
@@ -59,7 +60,7 @@ impl<T: Float> RowWriter<T> {
         let mut file = OutputFile::create(path)?;
         match delimiter {
             Some(delimiter) => write_names(&mut file, delimiter, names),
-            None => file.write_all(&npy_header(size_of::<T>(), rows, shape)),
+            None => write_npy_header::<T>(&mut file, rows, shape),
         }
         .in_file(path)?;
         let width = shape.iter().product();
@@ -179,14 +180,12 @@ fn write_names(
     file.write_all(b"\n")
 }
 
-/// Version 1.0 of the format, padded so that the numbers start at a multiple of 64 bytes.
-fn npy_header(size: usize, rows: usize, shape: &[usize]) -> Vec<u8> {
-    let order = if cfg!(target_endian = "big") { '>' } else { '<' };
-    let axes: String = shape.iter().map(|axis| format!(" {axis},")).collect();
-    let text = format!(
-        "{{'descr': '{order}f{size}', 'fortran_order': False, 'shape': ({rows},{axes}), }}"
-    );
-    let len = (text.len() + 11).next_multiple_of(64) - 10;
-    let text = format!("{text:<0$}\n", len - 1);
-    [b"\x93NUMPY\x01\x00".as_slice(), &(len as u16).to_le_bytes(), text.as_bytes()].concat()
+fn write_npy_header<T: Float>(
+    file: &mut OutputFile,
+    rows: usize,
+    shape: &[usize],
+) -> io::Result<()> {
+    let shape: Vec<u64> = [rows].iter().chain(shape).map(|&axis| axis as u64).collect();
+    let header = WriteOptions::new_header_only().dtype(T::default_dtype()).shape(&shape);
+    header.writer(file).write_header_only().map(drop)
 }

@@ -55,7 +55,7 @@ fn npy_output_has_the_documented_bytes() {
     writer.write(&[1.0_f32, 2.0]).unwrap();
     writer.write(&[3.0, 4.0]).unwrap();
     writer.commit().unwrap();
-    let header = "{'descr': '<f4', 'fortran_order': False, 'shape': (2, 1, 2,), }";
+    let header = "{'descr': '<f4', 'fortran_order': False, 'shape': (2, 1, 2, ), }";
     let header = format!("{header:<117}\n");
     let numbers = bytemuck::cast_slice(&[1.0_f32, 2.0, 3.0, 4.0]);
     let expected = [b"\x93NUMPY\x01\x00\x76\x00", header.as_bytes(), numbers].concat();
