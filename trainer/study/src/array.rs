@@ -5,7 +5,7 @@ use std::{fmt, io, path::Path, sync::Arc};
 use nalgebra::DMatrix;
 
 use crate::{
-    FieldSource, StudyError,
+    FieldSource, Mesh, StudyError,
     error::{InFile, invalid, listed, require},
     limits::{BATCH_VALUES, MAX_RUNS},
     names,
@@ -16,6 +16,9 @@ use crate::{
 
 type Load = dyn Fn() -> io::Result<Numbers> + Send + Sync;
 
+/// Decodes a mesh when it is needed. The arrays on one mesh share it.
+pub type LazyMesh = Arc<dyn Fn() -> io::Result<Mesh> + Send + Sync>;
+
 /// A named array of any rank.
 #[derive(Clone)]
 pub struct Array {
@@ -23,8 +26,13 @@ pub struct Array {
     pub shape: Vec<usize>,
     /// Whether the first axis varies fastest.
     pub fortran_order: bool,
+    /// The mesh whose points or cells the leading axes count.
+    pub mesh: Option<LazyMesh>,
+    pub on_cells: bool,
+    /// The time of the last step, if that was taken because no time was picked.
+    pub time: Option<f64>,
     /// Gives the numbers, or says what the array holds instead.
-    load: Result<Arc<Load>, &'static str>,
+    load: Result<Arc<Load>, String>,
 }
 
 /// The end of an array's shape at which its runs lie.
@@ -41,7 +49,7 @@ impl Array {
         shape: Vec<usize>,
         load: impl Fn() -> io::Result<Numbers> + Send + Sync + 'static,
     ) -> Self {
-        Self { name: name.into(), shape, fortran_order: false, load: Ok(Arc::new(load)) }
+        Self { load: Ok(Arc::new(load)), ..Self::unusable(name, shape, "") }
     }
 
     /// An array in C order whose numbers are at hand.
@@ -50,8 +58,23 @@ impl Array {
     }
 
     /// An array that is listed but cannot be used, since it `holds` text, say.
-    pub fn unusable(name: &str, shape: Vec<usize>, holds: &'static str) -> Self {
-        Self { name: name.into(), shape, fortran_order: false, load: Err(holds) }
+    pub fn unusable(name: &str, shape: Vec<usize>, holds: &str) -> Self {
+        let (name, load) = (name.into(), Err(holds.into()));
+        Self { name, shape, fortran_order: false, mesh: None, on_cells: false, time: None, load }
+    }
+
+    /// An array with `components` values at each of `tuples` points or cells.
+    pub fn of_tuples(
+        name: &str,
+        tuples: usize,
+        components: usize,
+        load: impl Fn() -> io::Result<Numbers> + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(name, if components == 1 { vec![tuples] } else { vec![tuples, components] }, load)
+    }
+
+    pub fn on(self, mesh: &LazyMesh, on_cells: bool) -> Self {
+        Self { mesh: Some(mesh.clone()), on_cells, ..self }
     }
 
     pub fn in_fortran_order(self, fortran_order: bool) -> Self {
@@ -152,7 +175,7 @@ impl Array {
 impl fmt::Display for Array {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let axes: Vec<String> = self.shape.iter().map(usize::to_string).collect();
-        match self.load {
+        match &self.load {
             Ok(_) if axes.is_empty() => write!(f, "{} (a number)", self.title()),
             Ok(_) => write!(f, "{} ({})", self.title(), axes.join(" x ")),
             Err(holds) => write!(f, "{} ({holds})", self.title()),

@@ -24,7 +24,7 @@ mod text;
 mod write;
 
 pub use error::StudyError;
-pub use formats::guard::panic_is_caught;
+pub use formats::{ResultFile, guard::panic_is_caught};
 pub use input_table::{InputTable, read_matrix};
 pub use limits::{MAX_FIELDS, MAX_INPUTS, MAX_POINTS, MAX_REFERENCE_RUNS, MAX_RUNS};
 pub use mesh::Mesh;

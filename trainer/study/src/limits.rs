@@ -10,6 +10,8 @@ pub const MAX_INPUTS: usize = 128;
 pub const MAX_POINTS: usize = 100_000_000;
 /// The most named fields in a run.
 pub const MAX_FIELDS: usize = 16;
+/// The most time steps in a file.
+pub(crate) const MAX_STEPS: usize = 10_000_000;
 
 /// The most values that are read at once where a matrix is scanned or copied.
 pub(crate) const BATCH_VALUES: usize = 1 << 20;

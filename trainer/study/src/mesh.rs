@@ -5,9 +5,7 @@ use std::path::Path;
 use crate::{
     StudyError,
     error::{InFile, invalid},
-    formats::vtk,
-    read_matrix,
-    storage::Bytes,
+    formats, read_matrix,
 };
 
 // VTK's numbers for the types of cell.
@@ -35,15 +33,11 @@ pub struct Mesh {
 }
 
 impl Mesh {
-    /// The mesh in a legacy or XML VTK file.
+    /// The mesh in a file or an OpenFOAM case, or the one under the array `FILE:NAME`.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, StudyError> {
         let path = path.as_ref();
-        let bytes = Bytes::open(path).in_file(path)?;
-        if !vtk::is_vtk(&bytes.head(4096).in_file(path)?) {
-            return Err(invalid!("it is not a VTK file; give a matrix of points with --coords"))
-                .in_file(path);
-        }
-        vtk::Dataset::read(&bytes).and_then(|dataset| dataset.mesh()).in_file(path)
+        let none = || invalid!("it holds no mesh; give a matrix of points with --coords");
+        formats::mesh(path)?.ok_or_else(none).in_file(path)
     }
 
     /// A mesh from a matrix of up to three coordinates per point, and one of three points per

@@ -1,26 +1,29 @@
 //! One module per file format. A file's first bytes decide its format, whatever its extension.
 
+mod array_file;
 pub mod guard;
 mod hdf5;
 mod mat;
 mod npy;
 mod npz;
+mod result_file;
+mod steps;
 pub mod twin_builder;
-pub mod vtk;
+mod vtk;
 mod xlsx;
 
-use std::io;
+use std::{io, path::Path};
 
 use crate::{
-    StudyError,
-    array::{self, Array},
-    error::{InFile, invalid, listed, require},
+    Mesh, StudyError,
+    error::{InFile, require},
     location::Location,
-    names::is_one_of,
     storage::Bytes,
     table::Table,
     text,
 };
+pub use array_file::ArrayFile;
+pub use result_file::ResultFile;
 
 /// What a file holds.
 pub enum Contents {
@@ -28,72 +31,23 @@ pub enum Contents {
     Arrays(ArrayFile),
 }
 
-/// The arrays in a file.
-#[derive(Default)]
-pub struct ArrayFile {
-    pub arrays: Vec<Array>,
-    /// The inputs' names, from an array of strings.
-    pub names: Option<Vec<String>>,
-}
-
 /// What an array of strings is called if it holds the inputs' names.
 const NAMES: &str = "inputnames names xnames parameternames paramnames";
 
-impl ArrayFile {
-    fn of(arrays: Vec<Array>) -> Self {
-        Self { arrays, names: None }
-    }
+/// Whether `path` can hold the results of one run.
+pub fn is_run(path: &Path) -> bool {
+    path.is_file()
+}
 
-    /// The only array whose name, without its group, is one of `words`.
-    fn called(&self, words: &str) -> Option<&Array> {
-        let is_called = |array: &&Array| {
-            array.is_numeric() && is_one_of(array.name.rsplit('/').next().unwrap_or(""), words)
-        };
-        let mut found = self.arrays.iter().filter(is_called);
-        found.next().filter(|_| found.next().is_none())
-    }
-
-    /// The array of inputs: the first of `picks`, which is removed, or the obvious one.
-    pub fn inputs(&self, picks: &mut Vec<String>) -> io::Result<Array> {
-        let is_npy = matches!(&self.arrays[..], [array] if array.name.is_empty());
-        if !picks.is_empty() && !is_npy {
-            return array::pick(&self.arrays, &picks.remove(0)).cloned();
-        }
-        let remedy = "choose the inputs with --inputs FILE:NAME";
-        let called = self.called("x inputs input parameters params mu design doe theta");
-        called.map_or_else(|| array::only(&self.arrays, remedy), Ok).cloned()
-    }
-
-    /// The arrays of fields: those in `picks`, or the obvious ones beside the array of `inputs`.
-    pub fn fields(
-        &self,
-        picks: &[String],
-        inputs: Option<&str>,
-        runs: usize,
-    ) -> io::Result<Vec<&Array>> {
-        if !picks.is_empty() {
-            return picks.iter().map(|name| array::pick(&self.arrays, name)).collect();
-        }
-        let is_other = |array: &&Array| Some(array.name.as_str()) != inputs;
-        let called = self.called("y fields field outputs output targets snapshots");
-        if let Some(array) = called.filter(is_other) {
-            return Ok(vec![array]);
-        }
-        let is_candidate = |array: &&Array| array.is_numeric() && array.len() > 1;
-        let others: Vec<&Array> =
-            self.arrays.iter().filter(is_other).filter(is_candidate).collect();
-        // A vector beside matrices is more often the runs' numbers or costs than a field.
-        let is_field = |array: &&Array| array.shape[0] == runs && array.len() > runs;
-        match (&self.arrays[..], &others[..]) {
-            ([array], _) if inputs.is_none() => Ok(vec![array]),
-            (_, [_]) => Ok(others),
-            (_, [_, ..]) if inputs.is_some() && others.iter().all(is_field) => Ok(others),
-            _ => Err(invalid!(
-                "it holds {}; choose the fields with --fields FILE:NAME",
-                listed(&self.arrays)
-            )),
-        }
-    }
+/// The mesh in `FILE`, or the one under the array `FILE:NAME`, if there is one.
+pub fn mesh(argument: &Path) -> Result<Option<Mesh>, StudyError> {
+    let mut location = Location::parse(argument);
+    let Contents::Arrays(file) = read(&mut location)? else { return Ok(None) };
+    let under = |pick: &String| {
+        let array = file.of_run(pick)?;
+        ArrayFile { mesh: array.mesh.clone(), ..ArrayFile::of(vec![array]) }.mesh()
+    };
+    location.picks.first().map_or_else(|| file.mesh(), under).in_file(&location.path)
 }
 
 /// Reads the file at `location`. If its first pick names a sheet, that pick is removed.
@@ -119,7 +73,7 @@ fn decode(bytes: &Bytes, location: &mut Location) -> io::Result<Contents> {
     } else if mat::is_mat(&head) {
         ArrayFile::of(mat::read(bytes)?)
     } else if vtk::is_vtk(&head) {
-        ArrayFile::of(vtk::Dataset::read(bytes)?.arrays())
+        vtk::Dataset::read(bytes)?.into_file()
     } else if location.path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("bin")) {
         ArrayFile::of(vec![twin_builder::read_bin(bytes, &location.path)?])
     } else {

@@ -38,7 +38,7 @@ pub fn parts(
             let arrays = file.fields(picks, inputs, design.runs()).in_file(path)?;
             arrays
                 .into_iter()
-                .map(|array| Ok(from_array(path, array, design, runs_in)?.0))
+                .map(|array| Ok(from_array(path, &array, design, runs_in)?.0))
                 .collect()
         }
         Contents::Table(table) => {

@@ -48,7 +48,7 @@ pub fn parts(
                     let fields: io::Result<Vec<_>> = fields.into_iter().map(store).collect();
                     runs.push((run, fields.in_file(&paths[run])?));
                 }
-                Err(error) if drop_failed || !paths[run].is_file() => {
+                Err(error) if drop_failed || !formats::is_run(&paths[run]) => {
                     missing.push((
                         run,
                         paths[run].clone(),
@@ -145,10 +145,10 @@ fn read_run(path: &Path, picks: &[String]) -> Result<Vec<(Field, Numbers)>, Stud
             picks.iter().map(|name| column(&table, name)).collect::<Result<_, _>>()?
         }
         (Contents::Arrays(file), []) => {
-            vec![array::only(&file.arrays, remedy).in_file(path)?.clone()]
+            vec![file.only_of_run(remedy).in_file(path)?]
         }
         (Contents::Arrays(file), _) => {
-            let pick = |name: &String| array::pick(&file.arrays, name).cloned().in_file(path);
+            let pick = |name: &String| file.of_run(name).in_file(path);
             picks.iter().map(pick).collect::<Result<_, _>>()?
         }
     };

@@ -10,6 +10,7 @@ use super::design::Design;
 use crate::{
     StudyError,
     error::{InFile, invalid, require},
+    formats,
     table::{Content, Table},
 };
 
@@ -154,7 +155,7 @@ impl RunPaths {
 
     fn new(origin: &Path, paths: Vec<PathBuf>, notices: Vec<String>) -> io::Result<Self> {
         let mut first_runs = HashMap::new();
-        for (run, path) in paths.iter().enumerate().filter(|(_, path)| path.is_file()) {
+        for (run, path) in paths.iter().enumerate().filter(|(_, path)| formats::is_run(path)) {
             if let Some(first) = first_runs.insert(path, run) {
                 return Err(invalid!(
                     "runs {} and {} both name {}",
@@ -197,5 +198,5 @@ fn run_column(design: &Design) -> io::Result<Option<usize>> {
 }
 
 fn existing(paths: &[PathBuf]) -> usize {
-    paths.iter().filter(|path| path.is_file()).count()
+    paths.iter().filter(|path| formats::is_run(path)).count()
 }

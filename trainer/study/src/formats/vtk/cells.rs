@@ -43,12 +43,6 @@ impl Dataset {
             !has_polyhedra || self.pieces.len() == 1,
             "it has polyhedra in several pieces; save it as one"
         );
-        let on_cells = self.pieces[0].data.iter().filter(|data| data.on_cells);
-        let on_points = |name: &String| {
-            self.pieces[0].data.iter().any(|data| !data.on_cells && data.name == *name)
-        };
-        mesh.cell_arrays =
-            on_cells.map(|data| data.name.clone()).filter(|name| !on_points(name)).collect();
         Ok(mesh)
     }
 }

@@ -7,8 +7,9 @@ mod xml;
 
 use std::{collections::BTreeMap, io, sync::Arc};
 
+use super::ArrayFile;
 use crate::{
-    array::{self, Array},
+    array::{self, Array, LazyMesh},
     error::require,
     limits::MAX_DEFLATE_RATIO,
     storage::{Bytes, Numbers, Scalar, Spool},
@@ -95,21 +96,22 @@ impl Dataset {
     }
 
     /// The point and cell arrays. A cell array is `cell/name` if a point array has its name.
-    pub fn arrays(&self) -> Vec<Array> {
+    pub fn into_file(self) -> ArrayFile {
         let pieces = Arc::new(self.pieces.clone());
-        let all = &self.pieces[0].data;
+        let mesh: LazyMesh = Arc::new(move || self.mesh());
+        let all = &pieces[0].data;
         let on_points: Vec<&String> =
             all.iter().filter(|data| !data.on_cells).map(|data| &data.name).collect();
         let array = |data: &Data| {
             let tuples = |piece: &Piece| if data.on_cells { piece.cells } else { piece.points };
-            let mut shape = vec![pieces.iter().map(tuples).fold(0, usize::saturating_add)];
-            shape.extend(Some(data.components).filter(|&components| components != 1));
+            let tuples = pieces.iter().map(tuples).fold(0, usize::saturating_add);
             let clashes = data.on_cells && on_points.contains(&&data.name);
             let name = if clashes { format!("cell/{}", data.name) } else { data.name.clone() };
-            let (pieces, data) = (pieces.clone(), data.clone());
-            Array::new(&name, shape, move || joined(&pieces, &data))
+            let (pieces, own) = (pieces.clone(), data.clone());
+            Array::of_tuples(&name, tuples, data.components, move || joined(&pieces, &own))
+                .on(&mesh, data.on_cells)
         };
-        all.iter().map(array).collect()
+        ArrayFile { mesh: Some(mesh.clone()), ..ArrayFile::of(all.iter().map(array).collect()) }
     }
 }
 
