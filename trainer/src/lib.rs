@@ -24,6 +24,7 @@ mod context;
 mod data;
 mod error;
 mod export;
+pub mod graph;
 mod hypercube;
 mod jitter;
 mod lanes;

@@ -3,6 +3,7 @@
 mod blobs;
 mod boards;
 mod c_export;
+mod graph;
 mod hard_studies;
 mod link;
 mod networks;
