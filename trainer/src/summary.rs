@@ -1,8 +1,13 @@
 //! What a blob holds and what it costs.
 
 use nirom_runtime::Model;
-use nirom_shared::{Arena, FORMAT_VERSION, Program, Stage, Tile, Warp, layer::Layer};
+use nirom_shared::{
+    Arena, ExactVariance, Product, Program, Stage, Tile, Warp,
+    layer::{Layer, PANEL},
+};
 use serde::Serialize;
+
+use crate::graph::Notes;
 
 /// A model's interface, expected error and cost, read from its blob.
 #[derive(Clone, Debug, Serialize)]
@@ -70,9 +75,6 @@ pub struct StageCost {
     pub multiply_adds: usize,
 }
 
-/// The spectrum in a blob's notes has this many steps to a decade.
-pub(crate) const SPECTRUM_STEPS: f32 = 25.0;
-
 impl Summary {
     /// Summarises a loaded model.
     pub fn of(model: &Model) -> Self {
@@ -103,7 +105,7 @@ impl Summary {
         });
         let spectrum = notes.iter().flat_map(|notes| notes.spectrum);
         Self {
-            format_version: FORMAT_VERSION,
+            format_version: blob.version,
             family: notes.map_or("unknown", |notes| notes.family).into(),
             runs: notes.map_or(0, |notes| notes.runs),
             inputs: inputs.collect(),
@@ -116,11 +118,16 @@ impl Summary {
             scratch_bytes: size_of::<f32>() * shape.scratch,
             multiply_adds,
             stages,
-            spectrum: spectrum.map(|&b| 10_f32.powf(-f32::from(b) / SPECTRUM_STEPS)).collect(),
+            spectrum: spectrum
+                .map(|&b| 10_f32.powf(-f32::from(b) / Notes::SPECTRUM_STEPS))
+                .collect(),
         }
     }
 }
 
+const LOADED: &str = "loading checked every record";
+
+/// The records are read in place, since a graph of a large field would be a second copy of it.
 fn program_costs(arena: Arena, program: &Program, inputs: usize) -> Vec<StageCost> {
     let mut costs: Vec<StageCost> = Vec::new();
     let mut add = |name, (bytes, multiply_adds)| {
@@ -133,31 +140,37 @@ fn program_costs(arena: Arena, program: &Program, inputs: usize) -> Vec<StageCos
         };
     };
     let layer = |at| {
-        let layer = Layer::view(arena, at).expect("loading checked the layer");
+        let layer = Layer::view(arena, at).expect(LOADED);
         (layer.bytes(), layer.header.rows() * layer.header.columns())
     };
     for stage in program.stages.iter() {
         match stage {
             Stage::Warp { warps, .. } => {
-                let warps: &[Warp] = arena.records(warps).expect("loading checked the warps");
+                let warps: &[Warp] = arena.records(warps).expect(LOADED);
                 let degrees = warps.iter().map(|warp| usize::from(warp.degree)).sum();
                 add("input warps", (size_of_val(warps), degrees));
             }
             Stage::Products { products, .. } => {
-                add("series terms", (4 * products.count as usize, products.count as usize));
+                let products: &[Product] = arena.records(products).expect(LOADED);
+                add("series terms", (size_of_val(products), products.len()));
             }
             Stage::Kernel { centres, .. } => {
-                add("kernel centres", (32 * centres.count as usize, 8 * centres.count as usize));
+                let centres = arena.records::<[f32; PANEL]>(centres).expect(LOADED).as_flattened();
+                add("kernel centres", (size_of_val(centres), centres.len()));
             }
             Stage::Dense { layer: at, .. } => add("dense layers", layer(at)),
-            Stage::Variance { runs, .. } => {
-                let values = (runs as usize + 1) * (2 * inputs + runs as usize) / 2;
-                add("exact variance", (8 * values, values));
+            Stage::Variance { runs, at, .. } => {
+                let ExactVariance { scales, rows } =
+                    ExactVariance::view(arena, at, runs, inputs as u32).expect(LOADED);
+                add(
+                    "exact variance",
+                    (size_of_val(scales) + size_of_val(rows), scales.len() + rows.len()),
+                );
             }
         }
     }
     let mut seen = std::collections::BTreeSet::new();
-    for tile in arena.records::<Tile>(program.tiles).expect("loading checked the tiles") {
+    for tile in arena.records::<Tile>(program.tiles).expect(LOADED) {
         // The windows of a large tile share this layer.
         let (bytes, multiply_adds) = layer(tile.mix);
         add("tile coordinates", (if seen.insert(tile.mix) { bytes } else { 0 }, multiply_adds));

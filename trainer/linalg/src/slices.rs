@@ -38,6 +38,12 @@ pub fn map(values: &mut [f64], change: impl Fn(f64) -> f64) {
     );
 }
 
+/// `y += a x`. It is inlined, so a caller inside [`vectorised`] gets the widest vectors.
+#[inline(always)]
+pub fn axpy(y: &mut [f64], a: f64, x: &[f64]) {
+    y.iter_mut().zip(x).for_each(|(y, x)| *y += a * x);
+}
+
 /// The sum of `term(x)`, which should be simple enough to inline.
 #[inline(always)]
 pub fn sum(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {

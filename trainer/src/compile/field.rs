@@ -1,4 +1,4 @@
-//! The field's regions as targets for the planner.
+//! The field's regions as targets, and what an error at each of their points counts for.
 
 use std::f64::consts::LOG2_E;
 
@@ -6,17 +6,15 @@ use nalgebra::DMatrix;
 use rayon::prelude::*;
 
 use super::{
-    design::Design,
-    features::{Centres, Features, Hidden, Series, Union},
-    target::{Target, Teacher, Unseen},
-    tree::Points,
+    approximate::{Centres, Design, Features, HiddenLayers, Series, Union},
+    tile::{AffinePoints, Target, TargetSpec, Unseen},
 };
 use crate::{
-    TrainError,
+    Rom, TrainError,
     context::Context,
-    data::{Draw, Point, parts},
+    data::{Data, Draw, Point, parts},
     reduce::Transform,
-    regress::{Decoder, Region, Regression, Surrogate},
+    regress::{Decoder, Region, Regression},
     subsample::subsample,
 };
 
@@ -27,56 +25,68 @@ pub const ADDED_ERROR: f64 = 0.049;
 const MOST_TERMS: usize = 1000;
 const MOST_CENTRES: usize = 2048;
 
-/// Turns a point's squared error into the share that it adds to the error, which is taken for
-/// each part of the output apart and then averaged. So a rough field cannot swamp a smooth one.
-pub struct Weighing {
-    /// Each part's NRMSE, or that of rounding to f32 if that is more; and a point's share in it.
-    parts: Vec<(f64, f64)>,
+/// Defines the relative error: the mean, over the [`parts`] of the output, of each part's NRMSE
+/// over that of the fit. So a rough field cannot swamp a smooth one. Distortion is a rise in it.
+pub struct ErrorWeights {
+    parts: Vec<PartWeight>,
 }
 
-impl Weighing {
-    /// Under a `budget`, no part is held to less than a tenth of the mean error.
+#[derive(Clone, Copy)]
+struct PartWeight {
+    /// The fit's NRMSE, with that of rounding to f32 added.
+    nrmse: f64,
+    /// One point's share in the relative error: 1 / (parts · points of this part).
+    share: f64,
+}
+
+impl ErrorWeights {
+    /// Under a `budget`, no part's NRMSE is taken as less than a tenth of their mean. One that is
+    /// fitted almost exactly would take all the bytes.
     pub fn new(decoders: &[Decoder], budget: bool) -> Self {
         let errors = decoders.iter().flat_map(|decoder| decoder.points.iter().zip(&decoder.errors));
         let means = parts::means(errors.map(|(point, error)| {
             (point, error.hypot(1e-7 + 2e-8 * f64::from(point.low.abs()) / point.error_scale()))
         }));
-        let present = means.iter().filter(|part| part.1 > 0).count().max(1) as f64;
-        let mean = means.iter().map(|part| part.0).sum::<f64>() / present;
+        let present = means.iter().filter(|(_, count)| *count > 0).count().max(1) as f64;
+        let mean = means.iter().map(|(error, _)| error).sum::<f64>() / present;
         let least = if budget { 0.1 * mean } else { 0.0 }.max(1e-7);
-        let part = |&(error, count): &(f64, usize)| {
-            (error.max(least), 1.0 / (present * count.max(1) as f64))
+        let part = |&(error, count): &(f64, usize)| PartWeight {
+            nrmse: error.max(least),
+            share: 1.0 / (present * count.max(1) as f64),
         };
         Self { parts: means.iter().map(part).collect() }
     }
 
-    /// The error of a point's part, and the point's share in the mean.
-    pub fn part(&self, point: &Point) -> (f64, f64) {
-        self.parts
-            .get(usize::from(point.part))
-            .or(self.parts.first())
-            .copied()
-            .unwrap_or((1.0, 1.0))
+    fn part(&self, point: &Point) -> PartWeight {
+        let part = self.parts.get(usize::from(point.part)).or(self.parts.first());
+        part.copied().unwrap_or(PartWeight { nrmse: 1.0, share: 1.0 })
     }
 
-    /// What this error at one point adds to the mean of the parts' relative errors.
+    /// The NRMSE of a point's part.
+    pub fn part_nrmse(&self, point: &Point) -> f64 {
+        self.part(point).nrmse
+    }
+
+    /// What this error at one point adds to the relative error.
     pub fn relative(&self, point: &Point, error: f64) -> f64 {
-        let (nrmse, share) = self.part(point);
-        share * error / nrmse
+        self.part(point).share * error / self.part(point).nrmse
     }
 
-    /// A point's error with a floor. Adding d to an error e adds d² / 2e while d is small;
-    /// the floor stands for the d that even a flawless point will get.
+    /// A point's error, with a quarter of its part's added in quadrature.
+    ///
+    /// A small difference d raises an error e to `√(e² + d²) ≈ e + d² / 2e`. Without the floor, a
+    /// point with e near 0 would have an unbounded weight, though its d is then not small.
     pub fn floored(&self, point: &Point, error: f64) -> f64 {
-        error.hypot(0.25 * self.part(point).0)
+        error.hypot(0.25 * self.part_nrmse(point))
     }
 
-    /// The distortion of a squared error of 1, in the point's unit.
+    /// The distortion of d² = 1, where d is over the point's error scale.
     fn importance(&self, point: &Point, error: f64) -> f64 {
         self.relative(point, 0.5 / self.floored(point, error))
     }
 
-    pub fn points(&self, decoder: &Decoder) -> Points {
+    /// A decoder's points, no longer standardised, and with a logarithm taken to base 2.
+    pub fn points(&self, decoder: &Decoder) -> AffinePoints {
         let scaling = &decoder.scaling;
         let base = if scaling.transform == Transform::Log { LOG2_E } else { 1.0 };
         let mut weights = decoder.weights.clone();
@@ -90,72 +100,74 @@ impl Weighing {
             let slope = decoder.sensitivities[point] / (base * scaling.scales[point]);
             slope * slope * self.importance(&decoder.points[point], decoder.errors[point])
         };
-        Points {
+        AffinePoints {
             indices: decoder.points.iter().map(|point| point.index).collect(),
             offsets: scaling.means.iter().map(|mean| base * mean).collect(),
             weights,
             importance: (0..decoder.points.len()).map(importance).collect(),
         }
     }
+
+    /// The distortion that one of so many `regions` is likely to be allowed: in proportion to its
+    /// share of the relative error, but no less than 0.3 of an even share.
+    fn allowance(&self, decoder: &Decoder, regions: usize) -> f64 {
+        let errors = decoder.points.iter().zip(&decoder.errors);
+        let share = errors.map(|(point, &error)| self.relative(point, self.floored(point, error)));
+        ADDED_ERROR * share.sum::<f64>().clamp(0.3 / regions as f64, 1.0)
+    }
+
+    /// The points that the sample of a streamed study leaves out.
+    fn unseen(&self, decoder: &Decoder, data: &Data) -> Unseen {
+        let point = decoder.points.first().copied().unwrap_or_default();
+        Unseen {
+            multiplicity: data.varying().count() as f64 / data.sample.points.len() as f64,
+            // A point's error scale is its range, which is about four deviations.
+            importance: self.importance(&point, self.part_nrmse(&point)) / 16.0,
+        }
+    }
 }
 
 /// A target for each region, from the decoders of the sample.
 pub fn targets(
-    surrogate: &Surrogate,
-    decoders: &[Decoder],
-    weighing: &Weighing,
-    seed: u64,
+    rom: &Rom,
+    weights: &ErrorWeights,
     context: &Context,
 ) -> Result<Vec<Target>, TrainError> {
-    let (unit, data) = (&surrogate.data.unit, &surrogate.data);
-    let varying = data.varying().count();
+    let (data, unit) = (&rom.surrogate.data, &rom.surrogate.data.unit);
     let target = |(index, (region, decoder)): (usize, (&Region, &Decoder))| {
-        let errors = decoder.points.iter().zip(&decoder.errors);
-        let share: f64 = errors
-            .map(|(point, &error)| weighing.relative(point, weighing.floored(point, error)))
-            .sum();
-        let allowance = ADDED_ERROR * share.clamp(0.3 / decoders.len() as f64, 1.0);
-        let unseen = (!data.is_in_memory()).then(|| {
-            let point = decoder.points.first().copied().unwrap_or_default();
-            Unseen {
-                multiplicity: varying as f64 / data.sample.points.len() as f64,
-                // A point's range is about four deviations.
-                importance: weighing.importance(&point, weighing.part(&point).0) / 16.0,
-            }
-        });
+        let allowance = weights.allowance(decoder, rom.decoders.len());
+        let unseen = (!data.is_in_memory()).then(|| weights.unseen(decoder, data));
         let most_terms = (4 * unit.nrows()).clamp(256, MOST_TERMS);
-        let centres = centre_count(region, unit.nrows());
-        let design = Design::new(
-            &mut Draw::new(unit, seed, index as u64),
-            (3 * most_terms).max(3 * centres),
-            &region.kernel,
-        );
-        let teacher = Teacher {
+        let design_size = 3 * most_terms.max(centre_count(region, unit.nrows()));
+        let mut draw = Draw::new(unit, rom.seed, index as u64);
+        let design = Design::new(&mut draw, design_size, &region.kernel);
+        let spec = TargetSpec {
             transform: region.transform,
             latents: region.regression.predict(&design.unit),
             design,
-            sample: weighing.points(decoder),
+            sample: weights.points(decoder),
             unseen,
             allowance,
         };
-        let target = Target::new(teacher, |design: &Design, coordinates: &DMatrix<f64>| {
+        let target = Target::new(spec, |design: &Design, coordinates: &DMatrix<f64>| {
             let tolerance = 0.15 * allowance;
             let (series, left) =
                 Series::grow(&region.kernel, design, coordinates, tolerance, most_terms);
             // Round-off in f32 keeps a kernel from doing better than a series that is this close.
             let close = left <= tolerance || left < 1e-7 * coordinates.norm_squared();
-            let enough = close && series.count() <= unit.nrows();
+            let suffices = close && series.count() <= unit.nrows() && unseen.is_none();
             let mut choices: Vec<Box<dyn Features>> = vec![Box::new(series)];
-            if !enough || unseen.is_some() {
+            if !suffices {
                 choices.push(own_features(region, unit, design, coordinates));
             }
             choices
         });
         context.advance().map(|()| target)
     };
-    surrogate.regions.par_iter().zip(decoders).enumerate().map(target).collect()
+    rom.surrogate.regions.par_iter().zip(&rom.decoders).enumerate().map(target).collect()
 }
 
+/// About the number of a region's [`own_features`], which sizes its design.
 fn centre_count(region: &Region, runs: usize) -> usize {
     match &region.regression {
         Regression::Network(network) => 2 * network.layers[network.hidden().len()].inputs(),
@@ -174,9 +186,10 @@ fn own_features(
     coordinates: &DMatrix<f64>,
 ) -> Box<dyn Features> {
     match &region.regression {
-        Regression::Network(network) => Box::new(Hidden::new(network, design, coordinates)),
+        Regression::Network(network) => Box::new(HiddenLayers::new(network, design, coordinates)),
         Regression::Gps(gps) => {
-            // One kernel's features can stand in for a similar kernel's, so the widest groups do.
+            // One kernel's features can stand in for a similar kernel's. So where there are too
+            // many, only those of the processes with most modes are offered.
             let parts = region.kernel.parts().len();
             let runs = unit.select_rows(&subsample(unit.nrows(), MOST_CENTRES / parts));
             let mut gps: Vec<_> = gps.iter().collect();

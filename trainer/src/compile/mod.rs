@@ -1,45 +1,37 @@
-//! From a fitted model to a blob.
+//! From a fitted model to a [`Graph`], and so to a blob.
 //!
-//! The f64 model is a teacher. Each region is refitted on features that are stable in f32 and cut
-//! into tiles. One price for a byte settles every choice, and the price is searched for by building
-//! blobs and measuring them through the runtime.
+//! [`approximate`] refits each region's latent values on features that are stable in f32, [`tile`]
+//! cuts the region's points into low-rank tiles, and [`quantise`] rounds each layer. Every choice
+//! minimises `distortion + price · cost`, by the [`cost_model`]. [`rate_search`] finds the price, by
+//! building blobs of the sampled points and measuring them through the runtime.
 
-mod builder;
+mod approximate;
 mod check;
+mod cost_model;
 mod describe;
-mod design;
+mod draft;
 mod error_bars;
 mod exact_variance;
-mod features;
 mod field;
-mod layer;
-mod market;
-mod mix;
-mod plan;
-mod precision;
-mod price;
-mod program;
-mod select;
-mod target;
-mod tiles;
-mod tree;
+mod headroom;
+mod quantise;
+mod rate_search;
+mod tile;
 
 use self::{
-    builder::Builder,
-    check::{Check, Measured},
-    describe::Describer,
+    check::{Measured, Reference},
+    cost_model::Price,
+    draft::{Draft, TileRows},
     error_bars::{ErrorBars, Level},
-    field::{ADDED_ERROR, Weighing},
-    market::Market,
-    price::Price,
-    program::{Draft, TileRows},
-    target::Target,
+    field::{ADDED_ERROR, ErrorWeights},
+    rate_search::RateSearch,
+    tile::Target,
 };
 use crate::{
     Blob, Rom, TrainError,
     context::Context,
-    data::Point,
-    regress::{Decoder, Surrogate},
+    graph::{Description, Field, Graph, GraphError, Sections},
+    regress::Decoder,
 };
 
 /// What a blob holds and how large it may be.
@@ -66,95 +58,97 @@ impl Rom {
     }
 }
 
-/// Compiles a fitted model.
+impl From<GraphError> for TrainError {
+    fn from(error: GraphError) -> Self {
+        Self::Compile(error.to_string())
+    }
+}
+
+/// Compiles a fitted model. Errors here are [relative](Measured::relative): the fit's is about 1.
 pub fn compile(rom: &Rom, config: BlobConfig, context: &Context) -> Result<Blob, TrainError> {
     let compiler = Compiler::new(rom, config, context)?;
-    let check = &compiler.check;
-    let points = check.points.len() as f64
-        * compiler.targets.first().map_or(1.0, |target| target.multiplicity);
-    let start = ADDED_ERROR / (2.0 * points + 2000.0);
-    let mut market = Market::new(start, |price| compiler.trial(price));
+    let mut search = RateSearch::new(compiler.first_price(), |price| compiler.trial(price));
     context.step("Compressing", 0)?;
     let Some(budget) = config.flash else {
-        let chosen = market.smallest_within(1.0 + ADDED_ERROR, 1.0 + 0.5 * ADDED_ERROR)?;
+        let chosen = search.smallest_within(1.0 + ADDED_ERROR, 1.0 + 0.5 * ADDED_ERROR)?;
         return compiler.build(chosen.price);
     };
 
-    // A useful model removes half of the error that the fit removes, or more.
-    let useful = (0.5 * (check.of_mean_field(&compiler.weighing) + 1.0)).max(1.1);
-    // Error bars and unsampled points are only known once built, so a first try may overshoot.
-    let mut extra = 0;
-    while let Some(chosen) = market.best_within(budget.saturating_sub(extra), 1.001)?
+    // A useful blob's error is at most halfway from the fit's to that of the mean field.
+    let useful = (0.5 * (compiler.reference.of_mean_field(&compiler.weights) + 1.0)).max(1.1);
+    // A trial has no error bars and only estimates the unsampled points, so the whole blob is
+    // larger. If it overshoots, the search is repeated with that excess taken off the budget.
+    let mut excess = 0;
+    while let Some(chosen) = search.best_within(budget.saturating_sub(excess), 1.001)?
         && chosen.error <= useful
     {
         let blob = compiler.build(chosen.price)?;
         if blob.bytes().len() <= budget {
             return Ok(blob);
         }
-        extra = blob.bytes().len() - chosen.bytes;
+        excess = blob.bytes().len() - chosen.bytes;
     }
-    let smallest = compiler.build(market.smallest_within(useful, 1.0)?.price)?;
+    let smallest = compiler.build(search.smallest_within(useful, 1.0)?.price)?;
     match smallest.bytes().len() {
         bytes if bytes <= budget => Ok(smallest),
-        // A larger budget holds up to 1% more of fingerprints.
+        // Fingerprints take 1% of a budget, so the budget to name is a little above these bytes.
         bytes => Err(TrainError::Budget { budget, smallest: bytes + bytes / 64 }),
     }
 }
 
-struct Compiler<'f> {
-    surrogate: &'f Surrogate,
+/// All that does not depend on the price.
+struct Compiler<'r> {
+    rom: &'r Rom,
     config: BlobConfig,
-    seed: u64,
-    /// Of the sample.
-    decoders: &'f [Decoder],
-    context: &'f Context,
-    weighing: Weighing,
+    context: &'r Context,
+    weights: ErrorWeights,
     targets: Vec<Target>,
-    check: Check,
-    bars: Option<ErrorBars<'f>>,
-    describer: Describer<'f>,
+    reference: Reference,
+    description: Description,
 }
 
-impl<'f> Compiler<'f> {
-    fn new(rom: &'f Rom, config: BlobConfig, context: &'f Context) -> Result<Self, TrainError> {
-        let Rom { surrogate, decoders, calibration, seed } = rom;
-        context.step("Re-expressing for f32", surrogate.regions.len())?;
-        let weighing = Weighing::new(decoders, config.flash.is_some());
-        let (targets, check) = rayon::join(
-            || field::targets(surrogate, decoders, &weighing, *seed, context),
-            || Check::new(surrogate, decoders, *seed),
-        );
-        let calibration = calibration.as_ref().filter(|_| config.std_dev);
-        Ok(Self {
-            targets: targets?,
-            check,
-            bars: calibration.map(|calibration| ErrorBars { surrogate, calibration }),
-            describer: Describer::new(surrogate, config.flash),
-            surrogate,
-            config,
-            seed: *seed,
-            decoders,
-            context,
-            weighing,
-        })
+impl<'r> Compiler<'r> {
+    fn new(rom: &'r Rom, config: BlobConfig, context: &'r Context) -> Result<Self, TrainError> {
+        context.step("Re-expressing for f32", rom.surrogate.regions.len())?;
+        let weights = ErrorWeights::new(&rom.decoders, config.flash.is_some());
+        let (targets, reference) =
+            rayon::join(|| field::targets(rom, &weights, context), || Reference::new(rom));
+        let description =
+            describe::describe(&rom.surrogate, reference.fitted_nrmse(), config.flash);
+        Ok(Self { rom, config, context, weights, targets: targets?, reference, description })
+    }
+
+    /// Where the search starts: the allowed distortion, over two bytes a point and 2,000 more.
+    fn first_price(&self) -> f64 {
+        let multiplicity = self.targets.first().map_or(1.0, |target| target.multiplicity);
+        ADDED_ERROR / (2.0 * (self.reference.points.len() as f64 * multiplicity) + 2000.0)
     }
 
     fn draft(&self, price: f64) -> Draft<'_> {
-        let domain = &self.surrogate.data.domain;
-        let points = self.surrogate.membership.len() as f64;
+        let surrogate = &self.rom.surrogate;
+        let points = surrogate.membership.len() as f64;
         let price = Price::new(price, self.config.flash.map(|budget| budget as f64 / points));
-        Draft::new(Builder::new(domain.ranges.len()), &self.targets, domain, price)
+        Draft::new(&self.targets, &surrogate.data.domain, price)
     }
 
-    /// A blob of the sampled points alone: its measure, and the bytes that it stands for.
+    /// Builds a blob of the sampled points alone. Returns the bytes that the field's whole blob is
+    /// likely to take, and its error.
     fn measure(&self, draft: &Draft) -> Result<(usize, Measured), TrainError> {
-        let points = self.check.points.len();
+        let points = self.reference.points.len();
         if points == 0 {
-            return Ok((0, Measured { nrmse: 0.0, relative: 0.0, deviations: Vec::new() }));
+            return Ok((0, Measured::default()));
         }
-        let (rows, unseen) = draft.sample_rows(|index| self.check.place(index).unwrap_or(0) as u32);
-        let blob = draft.trial(rows)?.seal(&self.describer.trial(points))?;
-        Ok((blob.bytes().len() + unseen, self.check.measure(&blob, &self.weighing)?))
+        let (rows, unseen_bytes) =
+            draft.sample_rows(|index| self.reference.place(index).unwrap_or(0) as u32);
+        let fields = vec![Field { name: String::new(), shape: vec![points as u32] }];
+        let graph = Graph {
+            description: Description { fields, ..self.description.clone() },
+            field: draft.program(rows, &[]),
+            std_dev: None,
+            sections: Sections::default(),
+        };
+        let blob = graph.encode()?;
+        Ok((blob.bytes().len() + unseen_bytes, self.reference.measure(&blob, &self.weights)?))
     }
 
     fn trial(&self, price: f64) -> Result<(usize, f64), TrainError> {
@@ -163,96 +157,62 @@ impl<'f> Compiler<'f> {
         Ok((bytes, measured.relative))
     }
 
-    /// The whole blob at one price.
     fn build(&self, price: f64) -> Result<Blob, TrainError> {
-        let data = &self.surrogate.data;
-        let draft = self.draft(price);
-        let measured = self.measure(&draft)?.1;
-        let (rows, levels) = self.all_rows(&draft, &measured)?;
-        let constant = data.points.iter().filter(|point| !point.varies());
-        let mut constants: Vec<(u32, f32)> =
-            constant.map(|point| (point.index, point.low)).collect();
-        let mut builder = draft.finish(rows, &constants)?;
-
-        constants.iter_mut().for_each(|(_, value)| *value = 0.0);
-        if let Some(bars) = &self.bars {
-            let deviation = |point: &Point| {
-                self.check.place(point.index).map_or(0.0, |place| measured.deviations[place])
-            };
-            let regions = self.decoders.iter().enumerate();
-            let flat: Vec<f64> = regions
-                .map(|(region, decoder)| bars.calibration.flat_share(region, decoder, deviation))
-                .collect();
-            builder =
-                bars.program(builder, levels, &flat, &constants, self.config.flash, self.seed)?;
-        } else if self.config.std_dev {
-            builder = exact_variance::program(builder, self.surrogate, &constants, self.context)?;
-        }
-        let blob =
-            builder.seal(&self.describer.whole(self.check.fitted_nrmse(), measured.nrmse))?;
+        let blob = self.graph(price)?.encode()?;
         blob.load().map_err(|error| TrainError::Compile(error.to_string()))?;
         Ok(blob)
+    }
+
+    /// The whole model at one price.
+    fn graph(&self, price: f64) -> Result<Graph, TrainError> {
+        let (surrogate, draft) = (&self.rom.surrogate, self.draft(price));
+        let measured = self.measure(&draft)?.1;
+        let calibration = self.rom.calibration.as_ref().filter(|_| self.config.std_dev);
+        let bars = calibration.map(|calibration| {
+            ErrorBars::new(self.rom, calibration, &self.reference, &self.weights, &measured)
+        });
+        let (rows, levels) = self.all_rows(&draft, bars.as_ref())?;
+        let constant = surrogate.data.points.iter().filter(|point| !point.varies());
+        let mut constants = Vec::from_iter(constant.map(|point| (point.index, point.low)));
+        let field = draft.program(rows, &constants);
+        drop(draft);
+
+        // A constant point has no error.
+        constants.iter_mut().for_each(|(_, value)| *value = 0.0);
+        let std_dev = match bars {
+            Some(bars) => Some(bars.program(&levels, &constants, self.config.flash)?),
+            None if self.config.std_dev => {
+                Some(exact_variance::program(surrogate, &constants, self.context)?)
+            }
+            None => None,
+        };
+        let mut description = self.description.clone();
+        description.notes.iter_mut().for_each(|notes| notes.expected_nrmse = measured.nrmse as f32);
+        Ok(Graph { description, field, std_dev, sections: Sections::default() })
     }
 
     /// Every varying point's row, and its error bar's level. A large study is streamed for them.
     fn all_rows(
         &self,
         draft: &Draft,
-        measured: &Measured,
-    ) -> Result<(Option<TileRows>, Vec<Level>), TrainError> {
-        let (data, context) = (&self.surrogate.data, self.context);
-        if data.is_in_memory() {
-            return Ok((
-                Some(draft.sample_rows(|index| index).0),
-                self.levels(self.decoders, measured),
-            ));
+        bars: Option<&ErrorBars>,
+    ) -> Result<(TileRows, Vec<Level>), TrainError> {
+        let (surrogate, context) = (&self.rom.surrogate, self.context);
+        let levels = |decoders: &[Decoder]| bars.map_or(Vec::new(), |bars| bars.levels(decoders));
+        if surrogate.data.is_in_memory() {
+            return Ok((draft.sample_rows(|index| index).0, levels(&self.rom.decoders)));
         }
-        let blocks = data.stream(1).blocks;
-        context.step("Writing the points", blocks)?;
-        let (mut all, mut all_levels) = (None::<TileRows>, Vec::new());
-        let encode = |decoders: Vec<Decoder>| {
-            let rows =
-                draft.rows(decoders.iter().map(|decoder| self.weighing.points(decoder)).collect());
-            context.advance().map(|()| (rows, self.levels(&decoders, measured)))
+        context.step("Writing the points", surrogate.data.stream(1).blocks)?;
+        let of_block = |decoders: Vec<Decoder>| {
+            let rows = draft.rows(decoders.iter().map(|one| self.weights.points(one)).collect());
+            context.advance().map(|()| (rows, levels(&decoders)))
         };
-        for encoded in self.surrogate.stream_decoders(context, encode)? {
-            let (rows, levels) = encoded?;
+        let (mut all_rows, mut all_levels) = (TileRows::default(), Vec::new());
+        for block in surrogate.stream_decoders(context, of_block)? {
+            let (rows, levels) = block?;
+            all_rows.append(rows);
             all_levels.extend(levels);
-            match &mut all {
-                Some(all) => all.append(rows),
-                None => all = Some(rows),
-            }
         }
-        Ok((all, all_levels))
-    }
-
-    /// Each point's error bar where the spread is 1, with the error of compression added.
-    fn levels(&self, decoders: &[Decoder], measured: &Measured) -> Vec<Level> {
-        let Some(bars) = &self.bars else { return Vec::new() };
-        // One price for all points gives each a squared deviation in proportion to its error.
-        let sampled =
-            self.check.points.iter().zip(&measured.deviations).filter(|(point, _)| point.counts());
-        let of_part = |point| self.weighing.part(point).0;
-        let squares: f64 =
-            sampled.map(|(point, d)| self.weighing.relative(point, d * d / of_part(point))).sum();
-        let mut levels = Vec::new();
-        for (region, decoder) in decoders.iter().enumerate() {
-            for ((point, level), &error) in decoder
-                .points
-                .iter()
-                .zip(bars.calibration.levels(region, decoder))
-                .zip(&decoder.errors)
-            {
-                let deviation = match self.check.place(point.index) {
-                    Some(place) => measured.deviations[place],
-                    None => (squares * of_part(point) * self.weighing.floored(point, error)).sqrt(),
-                };
-                let level =
-                    bars.calibration.widened(region, level, deviation) * point.error_scale();
-                levels.push((point.index, level as f32));
-            }
-        }
-        levels.sort_unstable_by_key(|(index, _)| *index);
-        levels
+        Ok((all_rows, all_levels))
     }
 }

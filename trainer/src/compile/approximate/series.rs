@@ -4,33 +4,32 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use nalgebra::DMatrix;
 use nirom_linalg::host;
-use nirom_shared::Product;
 
-use super::{Features, warp_record};
+use super::{
+    design::Design,
+    features::{Features, chebyshev_warp},
+};
 use crate::{
-    compile::{
-        builder::{Builder, ONE},
-        design::Design,
-        price::{Cost, Price, cost},
-    },
+    compile::cost_model::{self, Cost, Price},
     data::{Domain, Warp, domain::MARGIN},
+    graph::{Program, Register, Stage},
     jitter::factorise,
     regress::gp::Kernel,
 };
 
 /// A product of Chebyshev polynomials: the degree in each input.
-type Term = Vec<u16>;
+type Degrees = Vec<u16>;
 
 /// Terms of a series. Its variables map the warped valid range, margin included, onto [−1, 1].
 pub struct Series {
     warps: Vec<Warp>,
-    terms: Vec<Term>,
+    terms: Vec<Degrees>,
 }
 
 /// Tₙ of each variable at some points.
-struct Table(Vec<Vec<Vec<f64>>>);
+struct Polynomials(Vec<Vec<Vec<f64>>>);
 
-impl Table {
+impl Polynomials {
     fn new(series: &Series, unit: &DMatrix<f64>) -> Self {
         let variable = |input: usize| {
             let [gain, offset] = series.span(input);
@@ -40,7 +39,7 @@ impl Table {
         Self((0..unit.ncols()).map(variable).collect())
     }
 
-    fn values<'t>(&mut self, terms: impl ExactSizeIterator<Item = &'t Term>) -> DMatrix<f64> {
+    fn values<'t>(&mut self, terms: impl ExactSizeIterator<Item = &'t Degrees>) -> DMatrix<f64> {
         let rows = self.0[0][0].len();
         let mut values = DMatrix::from_element(rows, terms.len(), 1.0);
         for (column, term) in values.as_mut_slice().chunks_mut(rows).zip(terms) {
@@ -75,13 +74,13 @@ impl Series {
         let inputs = kernel.inputs();
         let mut series =
             Self { warps: (0..inputs).map(|j| kernel.warp(j)).collect(), terms: Vec::new() };
-        let mut table = Table::new(&series, &design.unit);
+        let mut table = Polynomials::new(&series, &design.unit);
         let mut values = DMatrix::zeros(targets.nrows(), 0);
         let (mut gram, mut residual) = (DMatrix::zeros(0, 0), targets.clone());
         let mut known = BTreeSet::from([vec![0; inputs]]);
-        let mut frontier: BTreeMap<Term, f64> = BTreeMap::new();
+        let mut frontier: BTreeMap<Degrees, f64> = BTreeMap::new();
         let mut newest = vec![(vec![0; inputs], 1.0)];
-        // A short series is cheap to take further, which lets a generous budget buy more accuracy.
+        // Up to 32 terms cost little, and let a generous budget buy more accuracy.
         let aim = |terms: usize| if terms < 32 { 0.02 * tolerance } else { tolerance };
         while series.count() == 0
             || (residual.norm_squared() > aim(series.count()) && series.count() < most)
@@ -118,9 +117,11 @@ impl Series {
     }
 }
 
-/// A step of two passes over the gaps of an even or odd function. A term in one input looks
-/// further ahead, since with one input nothing else fills a round.
-fn neighbours(term: &Term) -> impl Iterator<Item = Term> {
+/// The terms that raise one of this term's degrees.
+///
+/// A degree may rise by two, as an even or odd function has only every other one. A term in one
+/// input may rise by half its degree more, or a study of one input would gain two terms a round.
+fn neighbours(term: &Degrees) -> impl Iterator<Item = Degrees> {
     let total: u16 = term.iter().sum();
     (0..term.len()).flat_map(move |input| {
         let reach = match term[input] {
@@ -136,17 +137,18 @@ fn neighbours(term: &Term) -> impl Iterator<Item = Term> {
     })
 }
 
-/// Scores the most promising part of the frontier against the residual, and takes out the best.
+/// Takes the `batch` best terms out of the frontier, which holds each one's last score or its
+/// parent's. Only the most promising are scored afresh, by their overlap with the residual.
 fn best_candidates(
-    frontier: &mut BTreeMap<Term, f64>,
-    table: &mut Table,
+    frontier: &mut BTreeMap<Degrees, f64>,
+    table: &mut Polynomials,
     design: &Design,
     residual: &DMatrix<f64>,
     batch: usize,
-) -> Vec<(Term, f64)> {
-    let mut candidates: Vec<(Term, f64)> =
+) -> Vec<(Degrees, f64)> {
+    let mut candidates: Vec<(Degrees, f64)> =
         frontier.iter().map(|(term, &promise)| (term.clone(), promise)).collect();
-    let best_first = |a: &(Term, f64), b: &(Term, f64)| b.1.total_cmp(&a.1);
+    let best_first = |a: &(Degrees, f64), b: &(Degrees, f64)| b.1.total_cmp(&a.1);
     candidates.sort_by(best_first);
     candidates.truncate(6 * batch);
     let mut weighted = residual.clone();
@@ -176,36 +178,41 @@ impl Features for Series {
     }
 
     fn values(&self, unit: &DMatrix<f64>) -> DMatrix<f64> {
-        Table::new(self, unit).values(self.terms.iter())
+        Polynomials::new(self, unit).values(self.terms.iter())
     }
 
-    fn unit_cost(&self) -> Cost {
-        cost(4.0, 13.0)
+    fn cost_each(&self) -> Cost {
+        cost_model::PRODUCT
     }
 
-    fn emit(&self, builder: &mut Builder, domain: &Domain, used: &[bool], _: Price) -> Vec<u16> {
+    fn emit(
+        &self,
+        program: &mut Program,
+        domain: &Domain,
+        used: &[bool],
+        _: Price,
+    ) -> Vec<Register> {
         let wanted =
             || self.terms.iter().zip(used).filter(|(_, used)| **used).map(|(term, _)| term);
-        let mut registers: BTreeMap<Term, u16> = BTreeMap::new();
-        let (mut warps, mut next) = (Vec::new(), builder.next_register());
-        let single = |input: usize, degree: u16| -> Term {
+
+        let (mut warps, mut polynomials) = (Vec::new(), Vec::new());
+        let single = |input: usize, degree: u16| -> Degrees {
             (0..self.warps.len()).map(|j| if j == input { degree } else { 0 }).collect()
         };
         for (input, &warp) in self.warps.iter().enumerate() {
             let degree = wanted().map(|term| term[input]).max().unwrap_or(0);
             if degree > 0 {
-                warps.push(warp_record(domain, input, warp, self.span(input), degree.into()));
-                registers
-                    .extend((1..=degree).map(|n| (single(input, n), next.wrapping_add(n - 1))));
-                next = next.wrapping_add(degree);
+                warps.push(chebyshev_warp(domain, input, warp, self.span(input), degree));
+                polynomials.extend((1..=degree).map(|n| single(input, n)));
             }
         }
-        builder.warps(&warps);
+        let mut registers =
+            BTreeMap::from_iter(polynomials.into_iter().zip(program.push(Stage::Warps(warps))));
 
         // Each term is an earlier one times one polynomial; a missing earlier one is made first.
-        let mut pending: Vec<Term> = wanted().cloned().collect();
+        let mut pending: Vec<Degrees> = wanted().cloned().collect();
         pending.sort_by_key(|term| std::cmp::Reverse(term.iter().filter(|&&n| n > 0).count()));
-        let mut products = Vec::new();
+        let (mut products, first) = (Vec::new(), program.next_register());
         while let Some(term) = pending.pop() {
             if registers.contains_key(&term) {
                 continue;
@@ -219,13 +226,54 @@ impl Features for Series {
                 splits.max_by_key(|(rest, _)| registers.contains_key(rest)).expect("a factor");
             match registers.get(&rest) {
                 Some(&rest) => {
-                    registers.insert(term, next.wrapping_add(products.len() as u16));
-                    products.push(Product([rest, factor]));
+                    registers.insert(term, first + products.len());
+                    products.push([rest, factor]);
                 }
                 None => pending.extend([term, rest]),
             }
         }
-        builder.products(&products);
-        self.terms.iter().map(|term| registers.get(term).copied().unwrap_or(ONE)).collect()
+        program.push(Stage::Products(products));
+        self.terms
+            .iter()
+            .map(|term| registers.get(term).copied().unwrap_or(Register::ONE))
+            .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nirom_linalg::kernel::Shape;
+
+    use super::*;
+    use crate::data::Draw;
+
+    #[test]
+    fn a_series_finds_a_polynomial_and_its_stages_compute_its_terms() {
+        let runs = DMatrix::from_fn(20, 3, |run, j| (run * [1, 3, 7][j] % 20) as f64 / 19.0);
+        let kernel = Kernel::plain(Shape::Rbf, 3);
+        let design = Design::new(&mut Draw::new(&runs, 0, 0), 300, &kernel);
+        let u = |row: usize, j: usize| design.unit[(row, j)];
+        let mut targets = DMatrix::from_fn(300, 1, |row, _| {
+            u(row, 0).powi(3) + u(row, 0) * u(row, 1) * u(row, 2)
+        });
+        design.centre(&mut targets);
+        let (series, left) = Series::grow(&kernel, &design, &targets, 1e-8, 100);
+        assert!(left < 1e-8 && series.count() < 100, "{left} after {} terms", series.count());
+
+        // Some terms are left out, so that the others lack the terms that they are products of.
+        let used = Vec::from_iter((0..series.count()).map(|term| term % 2 == 1));
+        let domain = Domain {
+            ranges: vec![[0.0, 1.0]; 3],
+            active: vec![0, 1, 2],
+            valid: vec![[0.0, 1.0]; 3],
+        };
+        let mut program = Program::new(3);
+        let registers = series.emit(&mut program, &domain, &used, Price::new(0.0, None));
+        let mut values = vec![1.0, 0.25, 0.5, 0.875];
+        program.stages.iter().for_each(|stage| stage.run(&mut values));
+        let expected = series.values(&DMatrix::from_row_slice(1, 3, &[0.25, 0.5, 0.875]));
+        for term in (0..series.count()).filter(|&term| used[term]) {
+            assert!((f64::from(values[registers[term].index()]) - expected[term]).abs() < 1e-5);
+        }
     }
 }

@@ -7,15 +7,17 @@ use crate::{
     regress::gp::Kernel,
 };
 
-/// Points with the square roots of their least-squares weights, whose squares sum to 1.
+/// Inputs with least-squares weights.
 pub struct Design {
+    /// The inputs in the unit box: rows × inputs.
     pub unit: DMatrix<f64>,
+    /// The square root of each row's weight. The weights sum to 1.
     pub roots: Vec<f64>,
 }
 
 impl Design {
-    /// Typical points, and lighter ones that crowd towards the faces of the warped box as
-    /// Chebyshev nodes do, which keeps a series tame there.
+    /// Two thirds are typical inputs. The rest have a hundredth of their weight, and crowd towards the
+    /// faces of the warped box as Chebyshev nodes do, which keeps a series from oscillating there.
     pub fn new(draw: &mut Draw, count: usize, kernel: &Kernel) -> Self {
         let edges = draw.hypercube(count / 3, |input| {
             let warp = kernel.warp(input);

@@ -1,37 +1,38 @@
 //! Least squares on a set of features, and the order in which to add them.
 
 use nalgebra::DMatrix;
-use nirom_linalg::host;
+use nirom_linalg::{host, slices::axpy};
 
 use super::design::Design;
-use super::precision::Signal;
+use crate::compile::{headroom, quantise::ValueStats};
 
 /// The relative error of a feature and its weight in f32. As a ridge, it rules out weights that
 /// only work by cancelling.
 pub const ROUND_OFF: f64 = 1.5e-7;
 
 /// The normal equations of some features against a region's whitened latent values.
-pub struct Regressors {
-    pub signals: Vec<Signal>,
+pub struct NormalEquations {
+    pub stats: Vec<ValueStats>,
     gram: DMatrix<f64>,
     /// Features × latent values.
     cross: DMatrix<f64>,
-    points: usize,
+    /// The number of rows of the design.
+    rows: usize,
 }
 
-impl Regressors {
+impl NormalEquations {
     /// From the features' `values` on the `design`, and the `latents` centred and weighted on it.
     pub fn new(mut values: DMatrix<f64>, design: &Design, latents: &DMatrix<f64>) -> Self {
         let peaks: Vec<f64> = values.column_iter().map(|column| column.amax()).collect();
         let means = design.centre(&mut values);
         let mut gram = host::column_gram(&values);
-        let signal = |j: usize| {
+        let stats = |j: usize| {
             let (mean, variance) = (means[j], gram[(j, j)].max(1e-30));
             gram[(j, j)] = variance + ROUND_OFF.powi(2) * (variance + mean * mean);
-            Signal { mean, spread: variance.sqrt(), peak: 1.3 * peaks[j].max(1e-15) }
+            ValueStats { mean, std: variance.sqrt(), peak: headroom::PEAK * peaks[j].max(1e-15) }
         };
-        let signals = (0..peaks.len()).map(signal).collect();
-        Self { signals, gram, cross: host::tr_mul(&values, latents), points: values.nrows() }
+        let stats = (0..peaks.len()).map(stats).collect();
+        Self { stats, gram, cross: host::tr_mul(&values, latents), rows: values.nrows() }
     }
 
     /// Forward selection for the coordinates `directionsᵀ · latents`, which have these `energies`.
@@ -43,7 +44,7 @@ impl Regressors {
         directions: &DMatrix<f64>,
         energies: &[f64],
         negligible: f64,
-    ) -> Selection {
+    ) -> ForwardSelection {
         const PATIENCE: usize = 16;
         let size = self.gram.nrows();
         let mut unexplained = host::mul(&self.cross, directions);
@@ -57,7 +58,7 @@ impl Regressors {
                 for (column, energy) in unexplained.as_slice().chunks(size).zip(energies) {
                     scores.iter_mut().zip(column).for_each(|(score, r)| *score += energy * r * r);
                 }
-                // A variance under its own ridge is what round-off in f64 has left of it.
+                // The ridge keeps a variance above ROUND_OFF² of its start. Far less is round-off in f64.
                 let usable =
                     |&j: &usize| variances[j] > 0.3 * ROUND_OFF.powi(2) * self.gram[(j, j)];
                 let scored = (0..size).filter(usable).map(|j| (scores[j] / variances[j], j));
@@ -69,13 +70,13 @@ impl Regressors {
                 }
                 let mut column: Vec<f64> = self.gram.column(pivot).as_slice().into();
                 for earlier in lower.chunks(size) {
-                    subtract(&mut column, earlier[pivot], earlier);
+                    axpy(&mut column, -earlier[pivot], earlier);
                 }
                 let shrink = variances[pivot].sqrt().recip();
                 column.iter_mut().for_each(|l| *l *= shrink);
                 for target in unexplained.as_mut_slice().chunks_mut(size) {
                     explained.push(target[pivot] * shrink);
-                    subtract(target, target[pivot] * shrink, &column);
+                    axpy(target, -target[pivot] * shrink, &column);
                 }
                 column[pivot] = shrink.recip();
                 variances.iter_mut().zip(&column).for_each(|(variance, l)| *variance -= l * l);
@@ -89,31 +90,27 @@ impl Regressors {
         for k in 0..terms {
             triangle.extend(order[k..].iter().map(|&feature| lower[k * size + feature]));
         }
-        Selection {
+        ForwardSelection {
             lower: triangle,
             explained: DMatrix::from_row_slice(terms, energies.len(), &explained),
             order,
-            points: self.points,
+            rows: self.rows,
         }
     }
 }
 
-#[inline(always)]
-fn subtract(from: &mut [f64], times: f64, values: &[f64]) {
-    from.iter_mut().zip(values).for_each(|(from, value)| *from -= times * value);
-}
-
 /// Features in order of usefulness. Any number of the first ones gives a least-squares fit.
-pub struct Selection {
+pub struct ForwardSelection {
     pub order: Vec<usize>,
-    /// L of their Gram matrix, by columns and without its zeros: every cluster of points keeps one.
+    /// The Cholesky factor L of their Gram matrix, by columns. Its zeros are left out, as every
+    /// cluster of points keeps one.
     lower: Vec<f64>,
     /// L⁻¹ (their covariance with each coordinate).
     explained: DMatrix<f64>,
-    points: usize,
+    rows: usize,
 }
 
-impl Selection {
+impl ForwardSelection {
     /// The number of terms, at `term_price` each, that suits some coordinates; and the distortion
     /// that is left.
     pub fn terms(&self, coordinates: &[usize], energies: &[f64], term_price: f64) -> (usize, f64) {
@@ -125,8 +122,8 @@ impl Selection {
             }
             let fitted: f64 =
                 left.iter().zip(energies).map(|(left, energy)| left.max(0.0) * energy).sum();
-            // Generalised cross-validation: fresh points fare worse than those fitted.
-            let fresh = fitted / (1.0 - terms as f64 / self.points as f64).max(0.1).powi(2);
+            // Generalised cross-validation: fresh inputs fare worse than those fitted.
+            let fresh = fitted / (1.0 - terms as f64 / self.rows as f64).max(0.1).powi(2);
             if fresh + term_price * (terms - best.0) as f64 <= best.1 {
                 best = (terms, fresh);
             }
@@ -143,5 +140,27 @@ impl Selection {
         }
         host::solve_transposed(&lower, self.explained.rows(0, terms).select_columns(coordinates))
             .transpose()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn forward_selection_finds_the_features_of_a_sparse_sum_largest_first() {
+        let design =
+            Design { unit: DMatrix::zeros(200, 0), roots: vec![200_f64.sqrt().recip(); 200] };
+        let values = DMatrix::from_fn(200, 30, |row, j| (0.1 * (row * (j + 1)) as f64).sin());
+        let mut latents =
+            DMatrix::from_fn(200, 1, |row, _| values[(row, 4)] - 3.0 * values[(row, 17)]);
+        design.centre(&mut latents);
+        let size = latents.norm();
+        let equations = NormalEquations::new(values, &design, &(latents / size));
+        let selection = equations.select(&DMatrix::identity(1, 1), &[1.0], 1e-9);
+        let (terms, left) = selection.terms(&[0], &[1.0], 1e-6);
+        assert!(selection.order[..terms] == [17, 4] && left < 1e-12, "{terms} leave {left}");
+        let weights = selection.weights(&[0], terms) * size;
+        assert!((weights[0] + 3.0).abs() < 1e-9 && (weights[1] - 1.0).abs() < 1e-9, "{weights}");
     }
 }

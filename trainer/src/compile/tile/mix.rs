@@ -1,13 +1,14 @@
 //! A layer from features to coordinates.
 
 use nalgebra::{DMatrix, DVectorView};
-use nirom_shared::layer::Activation;
 
-use super::{
-    layer::Encoded,
-    precision::{COLUMN_COST, Precision, Problem, Scaling, Signal, Width},
-    price::{Cost, Price},
-    select::{ROUND_OFF, Regressors, Selection},
+use crate::{
+    compile::{
+        approximate::{ForwardSelection, NormalEquations, ROUND_OFF},
+        cost_model::{self, Cost, Price},
+        quantise::{LayerSpec, Precision, RowScaling, ValueStats, Width},
+    },
+    graph::{Activation, Layer, Register},
 };
 
 /// Some coordinates of a cluster, from the first features of its selection.
@@ -17,13 +18,13 @@ pub struct Mix {
     weights: DMatrix<f64>,
     precision: Precision,
     /// `distortion + price · cost`.
-    pub total: f64,
+    pub objective: f64,
 }
 
 /// What the mixes of one cluster are planned from.
 pub struct Mixer<'t> {
-    pub regressors: &'t Regressors,
-    pub selection: &'t Selection,
+    pub equations: &'t NormalEquations,
+    pub selection: &'t ForwardSelection,
     /// Of each coordinate.
     pub energies: &'t [f64],
     /// What a mix pays for a feature, which others may read too.
@@ -35,7 +36,7 @@ impl Mixer<'_> {
     /// The number of terms for some coordinates, if the last ones have this `width`; and the
     /// distortion that they leave.
     pub fn terms(&self, coordinates: &[usize], width: Width) -> (usize, f64) {
-        let term = COLUMN_COST + self.feature_cost + coordinates.len() as f64 * width.cost();
+        let term = cost_model::COLUMN + self.feature_cost + coordinates.len() as f64 * width.cost();
         self.selection.terms(coordinates, &self.energies_of(coordinates), self.price * term)
     }
 
@@ -48,50 +49,53 @@ impl Mixer<'_> {
             let (count, left) = self.terms(coordinates, width);
             let (weights, terms) =
                 (self.selection.weights(coordinates, count), &self.selection.order[..count]);
-            let signals: Vec<Signal> =
-                terms.iter().map(|&term| self.regressors.signals[term]).collect();
-            // The ridge is lost in the normal equations' own round-off if the features nearly cancel.
+            let stats: Vec<ValueStats> =
+                terms.iter().map(|&term| self.equations.stats[term]).collect();
+            // Where features nearly cancel, the normal equations understate what f32 will lose. So the
+            // distortion is at least that of a relative error of ROUND_OFF in every term.
             let importance = self.energies_of(coordinates);
-            let noise = |(column, signal): (DVectorView<f64>, &Signal)| {
+            let noise = |(column, stats): (DVectorView<f64>, &ValueStats)| {
                 let power: f64 = column.iter().zip(&importance).map(|(w, rho)| rho * w * w).sum();
-                power * (ROUND_OFF * signal.mean.hypot(signal.spread)).powi(2)
+                power * (ROUND_OFF * stats.mean.hypot(stats.std)).powi(2)
             };
-            let left = left.max(weights.column_iter().zip(&signals).map(noise).sum());
-            let problem = Problem {
+            let left = left.max(weights.column_iter().zip(&stats).map(noise).sum());
+            let spec = LayerSpec {
                 weights: &weights,
-                signals: &signals,
+                stats: &stats,
                 importance: &importance,
-                scaling: Scaling::Own,
+                scaling: RowScaling::PerRow,
                 multiplicity: 1.0,
                 drop_saves: None,
             };
-            let precision = Precision::choose(&problem, self.price);
+            let precision = Precision::choose(&spec, self.price);
             Mix {
                 terms: terms.to_vec(),
-                total: left + precision.total(self.price),
+                objective: left + precision.objective(self.price),
                 weights,
                 precision,
             }
         };
-        // What a further term costs depends on the width that it gets.
+        // A term is first priced as narrow. If the last one turns out wider, that price is tried too.
         let first = plan(Width::Narrow);
         match first.precision.columns.last().map(|column| column.width) {
             None | Some(Width::Narrow) => first,
-            Some(width) => std::cmp::min_by(first, plan(width), |a, b| a.total.total_cmp(&b.total)),
+            Some(width) => {
+                std::cmp::min_by(first, plan(width), |a, b| a.objective.total_cmp(&b.objective))
+            }
         }
     }
 }
 
 impl Mix {
-    /// The layer, for features in these `registers`.
-    pub fn encode(&self, registers: &[u16]) -> Encoded {
+    /// The layer, for features in these `registers`. Its offsets take out the features' means.
+    pub fn round(&self, registers: &[Register]) -> Layer {
         let mut offsets = vec![0.0; self.weights.nrows()];
         for column in &self.precision.columns {
             let Some(term) = column.source else { continue };
             let rows = offsets.iter_mut().zip(self.weights.column(term).data.into_slice());
-            rows.for_each(|(offset, weight)| *offset -= weight * column.signal.mean);
+            rows.for_each(|(offset, weight)| *offset -= weight * column.stats.mean);
         }
-        let registers: Vec<u16> = self.terms.iter().map(|&term| registers[term]).collect();
-        Encoded::dense(&self.precision, &registers, Activation::Identity, &self.weights, &offsets)
+        let registers: Vec<Register> = self.terms.iter().map(|&term| registers[term]).collect();
+        self.precision.layer(&registers, Activation::Identity, &self.weights, &offsets)
     }
 }

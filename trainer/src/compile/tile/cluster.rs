@@ -6,12 +6,11 @@ use std::sync::OnceLock;
 use nalgebra::DMatrix;
 use nirom_linalg::host::{self, Cholesky};
 
-use super::select::Selection;
-use crate::jitter::factorise;
+use crate::{compile::approximate::ForwardSelection, jitter::factorise};
 
-/// Points as `offset + weights · latents`, before the output map.
+/// Points as `offset + weights · latents`, before the inverse of their transform.
 #[derive(Clone, Debug)]
-pub struct Points {
+pub struct AffinePoints {
     /// Ascending.
     pub indices: Vec<u32>,
     pub offsets: Vec<f64>,
@@ -21,7 +20,7 @@ pub struct Points {
     pub importance: Vec<f64>,
 }
 
-impl Points {
+impl AffinePoints {
     pub fn select(&self, rows: &[usize]) -> Self {
         fn pick<T: Copy>(values: &[T], rows: &[usize]) -> Vec<T> {
             rows.iter().map(|&row| values[row]).collect()
@@ -46,27 +45,27 @@ impl Points {
 }
 
 /// A cluster, with its principal coordinates. The latent values must be whitened.
-pub struct Node {
-    pub points: Points,
+pub struct Cluster {
+    pub points: AffinePoints,
     /// Latent values × coordinates, orthonormal.
     pub directions: DMatrix<f64>,
     /// The distortion of dropping each coordinate, largest first.
     pub energies: Vec<f64>,
     /// Points × coordinates.
     pub basis: DMatrix<f64>,
-    /// The distortion of the coordinates that are not worth listing.
+    /// The distortion of the negligible coordinates, which are not listed.
     pub remainder: f64,
     /// Filled on demand: each coordinate's largest size, and an order for each set of features.
     pub peaks: OnceLock<Vec<f64>>,
-    pub selections: Vec<OnceLock<Selection>>,
+    pub selections: Vec<OnceLock<ForwardSelection>>,
     halves: OnceLock<Option<Box<Halves>>>,
 }
 
 /// A cluster split in two.
 pub struct Halves {
-    pub nodes: [Node; 2],
+    pub clusters: [Cluster; 2],
     /// The covariance of each side's weighted points.
-    shapes: [Cholesky; 2],
+    covariances: [Cholesky; 2],
 }
 
 /// The fewest points that are worth a tile.
@@ -74,9 +73,9 @@ const SMALLEST: usize = 12;
 /// The most rounds of expectation-maximisation.
 const ROUNDS: usize = 6;
 
-impl Node {
+impl Cluster {
     /// Coordinates that hold less than `negligible` are left out.
-    pub fn new(points: Points, feature_sets: usize, negligible: f64) -> Self {
+    pub fn new(points: AffinePoints, feature_sets: usize, negligible: f64) -> Self {
         let (mut energies, directions) = host::symmetric_eigen(&host::row_gram(&points.weighted()));
         let rank = energies.partition_point(|&energy| energy > negligible);
         let remainder = energies.split_off(rank).iter().sum::<f64>().max(0.0);
@@ -112,32 +111,32 @@ impl Node {
         let mut sides = [order[..count / 2].to_vec(), order[count / 2..].to_vec()];
         let mut found = None;
         for _ in 0..ROUNDS {
-            let shapes = sides.each_ref().map(|side| {
+            let covariances = sides.each_ref().map(|side| {
                 let covariance = host::row_gram(&weighted.select_columns(side)) / side.len() as f64;
                 factorise(&covariance, floor + 1e-14 * covariance.trace())
             });
-            let next = assign(&shapes, &weighted);
+            let next = assign(&covariances, &weighted);
             if next.iter().any(|side| side.len() < SMALLEST) {
                 break;
             }
             let settled = next == sides;
-            (sides, found) = (next, Some(shapes));
+            (sides, found) = (next, Some(covariances));
             if settled {
                 break;
             }
         }
-        let node = |side: Vec<usize>| {
+        let cluster = |side: Vec<usize>| {
             Self::new(self.points.select(&side), self.selections.len(), negligible)
         };
-        Some(Halves { shapes: found?, nodes: sides.map(node) })
+        Some(Halves { covariances: found?, clusters: sides.map(cluster) })
     }
 
-    fn own_coordinates(&self, points: &Points) -> DMatrix<f64> {
+    fn own_coordinates(&self, points: &AffinePoints) -> DMatrix<f64> {
         host::tr_mul(&self.directions, &points.weighted())
     }
 
     /// Each point's distortion if only the first `rank` coordinates are kept.
-    pub fn missed(&self, points: &Points, rank: usize) -> Vec<f64> {
+    pub fn missed(&self, points: &AffinePoints, rank: usize) -> Vec<f64> {
         let weighted = points.weighted();
         let kept = host::tr_mul(&self.directions.columns(0, rank).into(), &weighted);
         let pairs = weighted.column_iter().zip(kept.column_iter());
@@ -145,15 +144,15 @@ impl Node {
     }
 
     /// Shares other points between the halves, as this cluster's own were.
-    pub fn divide(&self, halves: &Halves, points: &Points) -> [Points; 2] {
-        assign(&halves.shapes, &self.own_coordinates(points)).map(|side| points.select(&side))
+    pub fn divide(&self, halves: &Halves, points: &AffinePoints) -> [AffinePoints; 2] {
+        assign(&halves.covariances, &self.own_coordinates(points)).map(|side| points.select(&side))
     }
 }
 
 /// The columns that are likelier under each zero-mean Gaussian.
-fn assign(shapes: &[Cholesky; 2], points: &DMatrix<f64>) -> [Vec<usize>; 2] {
-    let [first, second] = shapes.each_ref().map(|shape| {
-        let (whitened, size) = (shape.whiten(points.clone()), shape.log_determinant());
+fn assign(covariances: &[Cholesky; 2], points: &DMatrix<f64>) -> [Vec<usize>; 2] {
+    let [first, second] = covariances.each_ref().map(|covariance| {
+        let (whitened, size) = (covariance.whiten(points.clone()), covariance.log_determinant());
         whitened.column_iter().map(|point| point.norm_squared() + size).collect::<Vec<f64>>()
     });
     let (first, second): (Vec<_>, Vec<_>) =

@@ -3,13 +3,11 @@
 use nalgebra::{DMatrix, DVector};
 use nirom_linalg::host;
 
-use super::{
-    design::Design,
-    features::Features,
-    select::Regressors,
-    tree::{Node, Points},
+use super::cluster::{AffinePoints, Cluster};
+use crate::{
+    compile::approximate::{Design, Features, NormalEquations},
+    reduce::Transform,
 };
-use crate::reduce::Transform;
 
 /// Takes latent values to uncorrelated ones with zero mean and unit variance.
 pub struct Whitening {
@@ -26,15 +24,15 @@ impl Whitening {
     pub fn new(design: &Design, mut latents: DMatrix<f64>) -> Self {
         let means = design.centre(&mut latents).into();
         // Latent values span many orders of magnitude, so it is their correlation that is factored.
-        let spreads: Vec<f64> =
+        let norms: Vec<f64> =
             latents.column_iter().map(|column| column.norm().max(1e-150)).collect();
-        latents.column_iter_mut().zip(&spreads).for_each(|(mut column, spread)| column /= *spread);
+        latents.column_iter_mut().zip(&norms).for_each(|(mut column, norm)| column /= *norm);
         let (variances, axes) = host::symmetric_eigen(&host::column_gram(&latents));
         let rank = variances.partition_point(|&variance| variance > 1e-14).max(1);
         let deviation = |k: usize| variances[k].max(1e-14).sqrt();
         let root =
-            DMatrix::from_fn(rank, spreads.len(), |k, j| deviation(k) * axes[(j, k)] * spreads[j]);
-        let inverse = DMatrix::from_fn(spreads.len(), rank, |j, k| axes[(j, k)] / deviation(k));
+            DMatrix::from_fn(rank, norms.len(), |k, j| deviation(k) * axes[(j, k)] * norms[j]);
+        let inverse = DMatrix::from_fn(norms.len(), rank, |j, k| axes[(j, k)] / deviation(k));
         let weighted = host::mul(&latents, &inverse);
         let values =
             DMatrix::from_fn(weighted.nrows(), rank, |i, k| weighted[(i, k)] / design.roots[i]);
@@ -42,10 +40,10 @@ impl Whitening {
     }
 
     /// The same points, on the whitened values.
-    pub fn apply(&self, mut points: Points) -> Points {
+    pub fn apply(&self, mut points: AffinePoints) -> AffinePoints {
         let shifts = &points.weights * &self.means;
         points.offsets.iter_mut().zip(&shifts).for_each(|(offset, shift)| *offset += shift);
-        Points { weights: host::mul_tr(&points.weights, &self.root), ..points }
+        AffinePoints { weights: host::mul_tr(&points.weights, &self.root), ..points }
     }
 }
 
@@ -54,27 +52,28 @@ pub struct Target {
     /// The points are this transform of the output; a logarithm is to base 2.
     pub transform: Transform,
     pub whitening: Whitening,
-    pub root: Node,
+    pub root: Cluster,
     pub features: Vec<Box<dyn Features>>,
     /// Of each set of features, and last of the root's own coordinates.
-    pub regressors: Vec<Regressors>,
+    pub equations: Vec<NormalEquations>,
     /// How many points each one of the sample stands for.
     pub multiplicity: f64,
-    /// Unless the sample holds every point: made-up points that lean on every latent value as hard as a point can.
-    pub strangers: Option<Node>,
+    /// The basis of a tile for unseen points that fit no cluster of the sample. It has every latent
+    /// value. `None` if the sample holds every point.
+    pub fallback: Option<Cluster>,
     /// A distortion that is too small to matter.
     pub negligible: f64,
-    /// The distortion that one weight's rounding is likely to be allowed.
-    pub grain: f64,
+    /// The allowance for each sampled point: about what rounding one weight may add.
+    pub rounding_budget: f64,
 }
 
 /// What a [`Target`] is made from.
-pub struct Teacher {
+pub struct TargetSpec {
     pub transform: Transform,
     pub design: Design,
     /// On the design.
     pub latents: DMatrix<f64>,
-    pub sample: Points,
+    pub sample: AffinePoints,
     /// `None` if the sample holds every point.
     pub unseen: Option<Unseen>,
     /// The distortion that the whole region is likely to be allowed.
@@ -90,15 +89,17 @@ pub struct Unseen {
     pub importance: f64,
 }
 
-/// Points of about unit variance, which mix the latent values with every pattern of signs.
-fn strangers(latents: &DMatrix<f64>, importance: f64) -> Points {
+/// Hypothetical points to plan the fallback tile on, as its real points are not yet known.
+///
+/// Their weights are the rows of a Hadamard matrix, so that they span the latent values evenly.
+fn fallback_points(latents: &DMatrix<f64>, importance: f64) -> AffinePoints {
     let (count, rows) = (latents.ncols(), latents.ncols().next_power_of_two());
-    // No point holds more than all of a mode, nor varies by more than 1.
+    // A standardised point has a weight of at most 1 on a mode, and a variance of at most 1.
     let sizes: Vec<f64> =
         latents.column_iter().map(|z| 0.5 / z.variance().sqrt().max(1.0)).collect();
     let sign =
         |row: usize, k: usize| if (row & k).count_ones().is_multiple_of(2) { 1.0 } else { -1.0 };
-    Points {
+    AffinePoints {
         indices: (0..rows as u32).collect(),
         offsets: vec![0.0; rows],
         weights: DMatrix::from_fn(rows, count, |row, k| sign(row, k) * sizes[k]),
@@ -107,16 +108,17 @@ fn strangers(latents: &DMatrix<f64>, importance: f64) -> Points {
 }
 
 impl Target {
-    /// `features` gets the design and the coordinates to fit, in units of distortion.
+    /// `features` gets the design and the root's coordinates on it, each scaled so that its squared
+    /// error is a distortion. It returns the sets of features to choose from.
     pub fn new(
-        teacher: Teacher,
+        spec: TargetSpec,
         features: impl FnOnce(&Design, &DMatrix<f64>) -> Vec<Box<dyn Features>>,
     ) -> Self {
-        let Teacher { transform, design, latents, sample, unseen, allowance } = teacher;
-        let made_up = unseen.map(|unseen| strangers(&latents, unseen.importance));
+        let TargetSpec { transform, design, latents, sample, unseen, allowance } = spec;
+        let fallback = unseen.map(|unseen| fallback_points(&latents, unseen.importance));
         let (sampled, negligible) = (sample.indices.len(), 1e-4 * allowance);
         let whitening = Whitening::new(&design, latents);
-        let mut root = Node::new(whitening.apply(sample), 0, negligible);
+        let mut root = Cluster::new(whitening.apply(sample), 0, negligible);
         let mut coordinates = host::mul(&whitening.weighted, &root.directions);
         for (mut column, energy) in coordinates.column_iter_mut().zip(&root.energies) {
             column *= energy.sqrt();
@@ -124,20 +126,21 @@ impl Target {
         let features = features(&design, &coordinates);
         let values = features.iter().map(|set| set.values(&design.unit));
         let values = values.chain([host::mul(&whitening.values, &root.directions)]);
-        let regressors: Vec<_> =
-            values.map(|values| Regressors::new(values, &design, &whitening.weighted)).collect();
-        root.selections.resize_with(regressors.len(), Default::default);
-        let node = |points| Node::new(whitening.apply(points), regressors.len(), negligible);
+        let equations: Vec<_> = values
+            .map(|values| NormalEquations::new(values, &design, &whitening.weighted))
+            .collect();
+        root.selections.resize_with(equations.len(), Default::default);
+        let cluster = |points| Cluster::new(whitening.apply(points), equations.len(), negligible);
         Self {
-            strangers: made_up.map(node),
+            fallback: fallback.map(cluster),
             transform,
             whitening,
             root,
             features,
-            regressors,
+            equations,
             multiplicity: unseen.map_or(1.0, |unseen| unseen.multiplicity),
             negligible,
-            grain: allowance / sampled.max(1) as f64,
+            rounding_budget: allowance / sampled.max(1) as f64,
         }
     }
 }
