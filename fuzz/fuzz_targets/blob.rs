@@ -1,7 +1,7 @@
 //! The loader past its checksum, and then every way to predict.
 #![no_main]
 
-use nirom_runtime::Model;
+use nirom_runtime::{Model, Prediction};
 use nirom_shared::{Header, checksum};
 
 /// Larger buffers than this only slow the search; their size is the caller's to refuse.
@@ -26,20 +26,27 @@ fn exercise(model: &Model) {
     assert_eq!(model.inputs().count(), shape.inputs);
     assert_eq!(model.fields().map(|(_, points)| points.len()).sum::<usize>(), shape.outputs);
     _ = model.notes();
+    model.claims().for_each(|claim| _ = claim.worst_runs.iter().count());
     if shape.scratch > MAX_VALUES || shape.outputs > MAX_VALUES {
         return;
     }
-    let (mut scratch, mut out) = (vec![0.0; shape.scratch], vec![0.0; shape.outputs]);
-    let points = [0, shape.outputs as u32 / 2, (shape.outputs as u32).wrapping_sub(1)];
+    let mut scratch = vec![0.0; shape.extrapolation_scratch()];
+    let mut out = vec![0.0; shape.outputs];
     for start in [f32::MIN, 0.5] {
         let mut inputs = vec![start; shape.inputs];
+        read(model.extrapolate(&inputs, &mut scratch).unwrap(), &mut out);
         model.clamp(&mut inputs);
-        let Ok(mut prediction) = model.predict(&inputs, &mut scratch) else { continue };
-        _ = prediction.field(&mut out);
-        _ = prediction.field_at(&points, &mut [0.0; 3]);
-        _ = prediction.field_chunk(shape.outputs / 2, &mut out[..shape.outputs / 3]);
-        _ = prediction.std_dev(&mut out);
-        _ = prediction.std_dev_at(&points, &mut [0.0; 3]);
-        _ = prediction.std_dev_chunk(shape.outputs / 2, &mut out[..shape.outputs / 3]);
+        read(model.predict(&inputs, &mut scratch).unwrap(), &mut out);
     }
+}
+
+fn read(mut prediction: Prediction, out: &mut [f32]) {
+    let count = out.len();
+    let points = [0, count as u32 / 2, count as u32 - 1];
+    prediction.field(out).unwrap();
+    prediction.field_at(&points, &mut [0.0; 3]).unwrap();
+    prediction.field_chunk(count / 2, &mut out[..count / 3]).unwrap();
+    _ = prediction.std_dev(out);
+    _ = prediction.std_dev_at(&points, &mut [0.0; 3]);
+    _ = prediction.std_dev_chunk(count / 2, &mut out[..count / 3]);
 }

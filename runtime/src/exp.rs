@@ -59,7 +59,8 @@ pub(crate) fn decay(x: f64) -> f64 {
     let n = shifted - ROUNDER;
     let r = (n * LN_2[0] - x) + n * LN_2[1];
     let mut series = 0.0;
-    for coefficient in INVERSE_FACTORIALS.iter().rev() {
+    // Seeing the length, the compiler would unroll the loop.
+    for coefficient in core::hint::black_box(&INVERSE_FACTORIALS[..]).iter().rev() {
         keep_rolled();
         series = series * r + coefficient;
     }

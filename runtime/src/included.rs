@@ -33,6 +33,8 @@ macro_rules! include_model {
             pub const OUTPUTS: usize = SHAPE.outputs;
             /// Working memory of one prediction, in `f32` values.
             pub const SCRATCH: usize = SHAPE.scratch;
+            /// The same for `extrapolate`.
+            pub const EXTRAPOLATION_SCRATCH: usize = SHAPE.extrapolation_scratch();
 
             /// Checks the model's bytes.
             pub fn load()

@@ -49,3 +49,12 @@ pub(crate) fn keep_rolled() {
         core::hint::black_box(());
     }
 }
+
+/// Copies as many values as both slices hold. `copy_from_slice` would link a panic.
+#[inline(always)]
+pub(crate) fn copy(from: &[f32], to: &mut [f32]) {
+    for (to, &from) in to.iter_mut().zip(from) {
+        keep_rolled();
+        *to = from;
+    }
+}

@@ -1,4 +1,5 @@
 //! Applying a layer to the registers. `nirom_shared::layer` gives the layout and the arithmetic.
+#![allow(unsafe_code)]
 
 use core::ops::Range;
 
@@ -23,8 +24,13 @@ pub(crate) const ALL_PANELS: Range<usize> = 0..1 << 16;
 
 impl Machine<'_> {
     /// Applies those panels of the layer `at` that lie in `panels`.
+    ///
+    /// # Safety
+    ///
+    /// A stage or tile of this program names the layer, with this activation. So loading has checked
+    /// it, and the Arm assembly does not check it again.
     #[inline(never)]
-    pub fn apply(
+    pub unsafe fn apply(
         &mut self,
         at: u32,
         activation: Activation,
@@ -33,12 +39,12 @@ impl Machine<'_> {
     ) -> Option<()> {
         dispatch!(self.isa, cpu => {
             let layer = Layer::view_inlined(self.arena, at)?;
-            let (floats, pairs) = gather(&layer, self.registers, self.work)?;
+            let (floats, pairs) = unsafe { gather(&layer, self.registers, self.work) }?;
             let (out, shift) = match destination {
                 Destination::Registers(to) => (&mut *self.registers, to),
                 Destination::Points { out, shift } => (out, shift),
             };
-            let done = fixed_exp2_panels(&layer, activation, pairs, out, shift);
+            let done = unsafe { fixed_exp2_panels(&layer, activation, pairs, out, shift) };
             let (header, first) = (layer.header, done.unwrap_or(panels.start));
             let mut rows = header.rows().min(panels.end * PANEL).checked_sub(first * PANEL)?;
             let stride = header.pair_words() * (PANEL / 2);
@@ -57,8 +63,12 @@ impl Machine<'_> {
 }
 
 /// Reads a layer's columns from the registers into `work`: floats, and pairs of `i16`.
+///
+/// # Safety
+///
+/// Each column names one of the `registers`.
 #[inline(always)]
-fn gather<'w>(
+unsafe fn gather<'w>(
     layer: &Layer,
     registers: &[f32],
     work: &'w mut [u32],
@@ -72,12 +82,12 @@ fn gather<'w>(
     for (&column, value) in float_columns.iter().zip(&mut *floats) {
         *value = read(column)?;
     }
+    #[cfg(all(arm_dsp, arm_fpu))]
+    unsafe { crate::cpu::round_columns(integer_columns, registers, pairs) }?;
+    #[cfg(not(all(arm_dsp, arm_fpu)))]
     round_columns(integer_columns, registers, pairs)?;
     Some((floats, pairs))
 }
-
-#[cfg(all(arm_dsp, arm_fpu))]
-use crate::cpu::round_columns;
 
 /// Fills `unfilled` with the integer columns, two to a word.
 #[cfg(not(all(arm_dsp, arm_fpu)))]

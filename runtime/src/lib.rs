@@ -24,12 +24,14 @@ mod cpu;
 
 mod error;
 mod exp;
+mod extrapolate;
 mod included;
 mod kernel;
 mod layer;
 mod limits;
 mod model;
 mod panel;
+mod points;
 mod prediction;
 mod scatter;
 mod stages;

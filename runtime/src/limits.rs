@@ -1,8 +1,8 @@
 //! Keeping a field's values within their limits.
 
-use core::{hint::cold_path, slice};
+use core::hint::cold_path;
 
-use nirom_shared::Limit;
+use crate::{Model, lanes::keep_rolled, points::Points};
 
 /// An integer that is ordered as the float of these bits is. The map is its own inverse.
 ///
@@ -12,30 +12,28 @@ pub(crate) fn ordered(bits: i32) -> i32 {
     bits ^ ((bits >> 31) as u32 >> 1) as i32
 }
 
-/// Limits `values`, which are consecutive points from `first` on.
+/// Keeps the `values` of some `points` of the field within the model's limits.
 #[inline(never)]
-pub(crate) fn limit_chunk(limits: &[Limit], first: usize, values: &mut [f32]) {
-    for limit in limits {
-        let place = |point: u32| (point as usize).saturating_sub(first);
+pub(crate) fn limit(model: &Model, points: Points, values: &mut [f32]) {
+    for limit in model.limits() {
         let [low, high] = [limit.low, limit.high].map(|end| ordered(end.to_bits() as i32));
-        let places = place(limit.first)..place(limit.end).min(values.len());
-        for value in values.get_mut(places).unwrap_or_default() {
-            let key = ordered(value.to_bits() as i32);
-            if cfg!(simd) || key.wrapping_sub(low) as u32 > high.wrapping_sub(low) as u32 {
-                if !cfg!(simd) {
-                    cold_path();
-                }
-                *value = f32::from_bits(ordered(key.max(low).min(high)) as u32);
-            }
-        }
+        points.visit(limit.first as usize..limit.end as usize, values, |values| {
+            keep_between(low, high, values);
+        });
     }
 }
 
-/// Limits the `values` of chosen `points`.
-pub(crate) fn limit_points(limits: &[Limit], points: &[u32], values: &mut [f32]) {
-    if !limits.is_empty() {
-        for (&point, value) in points.iter().zip(values) {
-            limit_chunk(limits, point as usize, slice::from_mut(value));
+/// `low` and `high` are [`ordered`]. A scalar core stores only the values that change.
+#[inline(never)]
+fn keep_between(low: i32, high: i32, values: &mut [f32]) {
+    for value in values {
+        keep_rolled();
+        let key = ordered(value.to_bits() as i32);
+        if cfg!(simd) || key.wrapping_sub(low) as u32 > high.wrapping_sub(low) as u32 {
+            if !cfg!(simd) {
+                cold_path();
+            }
+            *value = f32::from_bits(ordered(key.max(low).min(high)) as u32);
         }
     }
 }

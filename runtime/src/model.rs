@@ -51,6 +51,7 @@ impl<'b> Model<'b> {
     }
 
     /// Where within the ranges the model answers; `None` if it does everywhere.
+    #[inline(never)]
     pub fn support(&self) -> Option<Support<'b>> {
         let (spans, arena) = (self.blob.sections.support.as_ref()?, self.blob.arena);
         let (weights, centre) = (arena.records(spans.weights)?, arena.records(spans.centre)?);

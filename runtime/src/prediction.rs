@@ -2,24 +2,31 @@
 
 use crate::{
     Model, PredictError,
-    lanes::keep_rolled,
-    limits::{limit_chunk, limit_points},
+    lanes::{copy, keep_rolled},
+    limits::limit,
+    points::Points,
     stages::Machine,
 };
 
+/// One of a model's two programs.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Output {
+pub(crate) enum Output {
     Field,
     StdDev,
 }
 
-/// A model at checked inputs. Work that several reads share is done once.
+/// Fills a buffer with points that exist, from what a scratch buffer holds.
+type Reader = fn(&Model, &mut [f32], Output, Points, &mut [f32]) -> Result<(), PredictError>;
+
+/// A model at one set of inputs. Work that several reads share is done once.
 #[derive(Debug)]
 pub struct Prediction<'s> {
     model: &'s Model<'s>,
     scratch: &'s mut [f32],
     /// The output whose stages have filled the registers.
     ready: Option<Output>,
+    /// Extrapolation's reader. As a pointer, it is linked only into programs that extrapolate.
+    reader: Option<Reader>,
 }
 
 impl<'s> Prediction<'s> {
@@ -34,11 +41,13 @@ impl<'s> Prediction<'s> {
         let scratch = scratch.get_mut(..needed).ok_or(too_small)?;
         let (one, registers) = scratch.split_first_mut().ok_or(too_small)?;
         *one = 1.0;
-        for (register, &input) in registers.iter_mut().zip(inputs) {
-            keep_rolled();
-            *register = input;
-        }
-        Ok(Self { model, scratch, ready: None })
+        copy(inputs, registers);
+        Ok(Self { model, scratch, ready: None, reader: None })
+    }
+
+    /// A prediction that leaves every read to `reader`.
+    pub(crate) fn indirect(model: &'s Model<'s>, scratch: &'s mut [f32], reader: Reader) -> Self {
+        Self { model, scratch, ready: None, reader: Some(reader) }
     }
 
     /// Writes the whole field to the start of `out`.
@@ -88,10 +97,13 @@ impl<'s> Prediction<'s> {
         if first.checked_add(out.len()).is_none_or(|end| end > points) {
             return Err(PredictError::NoSuchPoint { point: first.max(points), points });
         }
+        if let Some(read) = self.reader {
+            return read(self.model, self.scratch, output, Points::From(first), out);
+        }
         let whole = out.len() == points;
         self.machine(output)?.decode_chunk(first, whole, out).ok_or(PredictError::Malformed)?;
         if output == Output::Field {
-            limit_chunk(self.model.limits(), first, out);
+            limit(self.model, Points::From(first), out);
         }
         Ok(())
     }
@@ -99,27 +111,43 @@ impl<'s> Prediction<'s> {
     fn chosen(&mut self, output: Output, at: &[u32], out: &mut [f32]) -> Result<(), PredictError> {
         let out = first_values(out, at.len())?;
         let points = self.model.shape().outputs;
-        if let Some(&point) = at.iter().find(|&&point| point as usize >= points) {
-            return Err(PredictError::NoSuchPoint { point: point as usize, points });
+        for &point in at {
+            keep_rolled();
+            if point as usize >= points {
+                return Err(PredictError::NoSuchPoint { point: point as usize, points });
+            }
+        }
+        if let Some(read) = self.reader {
+            return read(self.model, self.scratch, output, Points::Chosen(at), out);
         }
         self.machine(output)?.decode_points(at, out).ok_or(PredictError::Malformed)?;
         if output == Output::Field {
-            limit_points(self.model.limits(), at, out);
+            limit(self.model, Points::Chosen(at), out);
         }
         Ok(())
     }
 
+    pub(crate) fn read(
+        &mut self,
+        output: Output,
+        points: Points,
+        out: &mut [f32],
+    ) -> Result<(), PredictError> {
+        match points {
+            Points::From(first) => self.chunk(output, first, out),
+            Points::Chosen(chosen) => self.chosen(output, chosen, out),
+        }
+    }
+
     /// The output's program, with its stages run.
     fn machine(&mut self, output: Output) -> Result<Machine<'_>, PredictError> {
-        let payload = &self.model.blob.payload;
-        let program = match output {
-            Output::Field => &payload.field,
-            Output::StdDev => payload.std_dev.as_ref().ok_or(PredictError::NoStdDev)?,
-        };
+        if output == Output::StdDev && !self.model.has_std_dev() {
+            return Err(PredictError::NoStdDev);
+        }
         let mut machine =
-            Machine::new(self.model, program, self.scratch).ok_or(PredictError::Malformed)?;
+            Machine::new(self.model, output, self.scratch).ok_or(PredictError::Malformed)?;
         if self.ready.take() != Some(output) {
-            program.stages.try_each(|stage| machine.run(stage)).ok_or(PredictError::Malformed)?;
+            machine.run_stages().ok_or(PredictError::Malformed)?;
         }
         self.ready = Some(output);
         Ok(machine)

@@ -1,43 +1,59 @@
 //! The stages that fill the registers.
 //!
 //! `None` stands for a malformed blob throughout, which keeps panics out of the code.
+#![allow(unsafe_code)]
 
 use core::cell::Cell;
 
-use nirom_shared::{Arena, ExactVariance, Product, Program, Stage, Tile, Warp, layer::Activation};
+use nirom_shared::{Arena, ExactVariance, List, Product, Stage, Tile, Warp};
 
 use crate::{
     Isa, Model, kernel,
     lanes::keep_rolled,
     layer::{ALL_PANELS, Destination},
+    prediction::Output,
     variance,
 };
 
-/// A program and its memory.
+/// A program of a loaded model, and its memory.
 pub(crate) struct Machine<'m> {
     pub isa: Isa,
     pub arena: Arena<'m>,
     pub tiles: &'m [Tile],
+    stages: &'m List<'m, Stage>,
     pub registers: &'m mut [f32],
     pub work: &'m mut [u32],
     inputs: u32,
 }
 
 impl<'m> Machine<'m> {
-    pub fn new(model: &Model<'m>, program: &Program, scratch: &'m mut [f32]) -> Option<Self> {
+    pub fn new(model: &'m Model<'m>, output: Output, scratch: &'m mut [f32]) -> Option<Self> {
+        let program = match output {
+            Output::Field => &model.blob.payload.field,
+            Output::StdDev => model.blob.payload.std_dev.as_ref()?,
+        };
         let (registers, work) = scratch.split_at_mut_checked(program.registers as usize)?;
         let arena = model.blob.arena;
         Some(Self {
             isa: model.isa,
             arena,
             tiles: arena.records(program.tiles)?,
+            stages: &program.stages,
             registers,
             work: bytemuck::try_cast_slice_mut(work).ok()?,
             inputs: model.shape().inputs as u32,
         })
     }
 
-    pub fn run(&mut self, stage: Stage) -> Option<()> {
+    pub fn run_stages(&mut self) -> Option<()> {
+        // SAFETY: these are the program's stages.
+        self.stages.try_each(|stage| unsafe { self.run(stage) })
+    }
+
+    /// # Safety
+    ///
+    /// The stage is one of this program's.
+    unsafe fn run(&mut self, stage: Stage) -> Option<()> {
         match stage {
             Stage::Warp { to, warps } => {
                 let (read, written) = self.registers.split_at_mut_checked(to as usize)?;
@@ -53,7 +69,12 @@ impl<'m> Machine<'m> {
                 let (h, centres) = (rest.get(..factors as usize)?, self.arena.records(centres)?);
                 dispatch!(self.isa, cpu => kernel::features(cpu, shape, g, h, centres, written))
             }
-            Stage::Dense { to, layer, activation } => self.dense(layer, activation, to as usize),
+            Stage::Dense { to, layer, activation } => {
+                // SAFETY: the layer and its activation are those of the stage.
+                unsafe {
+                    self.apply(layer, activation, ALL_PANELS, Destination::Registers(to as usize))
+                }
+            }
             Stage::Variance { to, runs, at } => {
                 let process = ExactVariance::view(self.arena, at, runs, self.inputs)?;
                 let inputs = self.registers.get(1..)?.get(..self.inputs as usize)?;
@@ -62,12 +83,6 @@ impl<'m> Machine<'m> {
                 Some(())
             }
         }
-    }
-
-    /// Applies a layer to the registers, and writes its rows to those from `to` on.
-    #[inline(always)]
-    pub fn dense(&mut self, at: u32, activation: Activation, to: usize) -> Option<()> {
-        self.apply(at, activation, ALL_PANELS, Destination::Registers(to))
     }
 }
 

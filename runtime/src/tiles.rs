@@ -1,4 +1,5 @@
 //! From registers to points, a tile at a time.
+#![allow(unsafe_code)]
 
 use core::{ops::Range, slice};
 
@@ -23,8 +24,11 @@ impl Machine<'_> {
                     .panels(target(first)..target(first + out.len()))?;
             }
             if !panels.is_empty() {
-                self.mix(tile)?;
-                self.decode(tile, panels, first, out)?;
+                // SAFETY: the tile is one of this program's.
+                unsafe {
+                    self.mix(tile)?;
+                    self.decode(tile, panels, first, out)?;
+                }
             }
         }
         Some(())
@@ -40,11 +44,13 @@ impl Machine<'_> {
             let (targets, mut mixed) = (Targets::of(self.arena, tile)?, false);
             for (&point, out) in points.iter().zip(&mut *out) {
                 if let Some(panel) = targets.find(point.wrapping_sub(tile.first_point) as usize) {
-                    if !core::mem::replace(&mut mixed, true) {
-                        self.mix(tile)?;
+                    // SAFETY: the tile is one of this program's.
+                    unsafe {
+                        if !core::mem::replace(&mut mixed, true) {
+                            self.mix(tile)?;
+                        }
+                        self.decode(tile, panel..panel + 1, point as usize, slice::from_mut(out))?;
                     }
-                    let out = slice::from_mut(out);
-                    self.decode(tile, panel..panel + 1, point as usize, out)?;
                     missing = missing.checked_sub(1)?;
                 }
             }
@@ -53,13 +59,18 @@ impl Machine<'_> {
     }
 
     /// Computes a tile's coordinates.
+    ///
+    /// # Safety
+    ///
+    /// Here and in [`Self::decode`], the tile is one of this program's.
     #[inline(always)]
-    fn mix(&mut self, tile: &Tile) -> Option<()> {
-        self.dense(tile.mix, Activation::Identity, tile.coordinates.into())
+    unsafe fn mix(&mut self, tile: &Tile) -> Option<()> {
+        let coordinates = Destination::Registers(tile.coordinates.into());
+        unsafe { self.apply(tile.mix, Activation::Identity, ALL_PANELS, coordinates) }
     }
 
     #[inline(always)]
-    fn decode(
+    unsafe fn decode(
         &mut self,
         tile: &Tile,
         panels: Range<usize>,
@@ -68,7 +79,7 @@ impl Machine<'_> {
     ) -> Option<()> {
         let activation = Activation::from_code(tile.activation)?;
         let shift = (tile.first_point as usize).wrapping_sub(first);
-        self.apply(tile.decode, activation, panels, Destination::Points { out, shift })
+        unsafe { self.apply(tile.decode, activation, panels, Destination::Points { out, shift }) }
     }
 }
 

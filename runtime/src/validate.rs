@@ -76,21 +76,33 @@ fn scratch_needed(arena: Arena, shape: Shape, program: &Program) -> Option<usize
     let mut check = Check { arena, inputs: shape.inputs, written: shape.inputs + 1, work: 0 };
     program.stages.try_each(|stage| check.stage(stage))?;
 
-    // Each point lies in one tile: the count and the sum of the points must be those of 0..n.
-    let (mut count, mut sum) = (0_u64, 0_u64);
+    // Each point lies in one tile: there are n points, and their hashes add up to those of 0..n.
+    let (mut count, mut excess) = (0_u32, 0_u32);
     for tile in arena.records::<Tile>(program.tiles)? {
         check.dense(tile.mix, Activation::Identity, tile.coordinates.into())?;
-        let (mut inside, before) = (true, count);
+        let (mut highest, before) = (0, count);
         check.layer(tile.decode, Activation::from_code(tile.activation)?, &mut |target| {
-            let point = u64::from(tile.first_point) + u64::from(target);
-            inside &= point < shape.outputs as u64;
-            (count, sum) = (count + 1, sum.wrapping_add(point));
+            let point = tile.first_point.wrapping_add(target.into());
+            excess = excess.wrapping_add(hash(point)).wrapping_sub(hash(count));
+            (highest, count) = (target, count.wrapping_add(1));
         })?;
-        require(inside && count > before)?;
+        let last = tile.first_point.checked_add(highest.into())?;
+        require(count > before && (last as usize) < shape.outputs)?;
     }
-    require(count == shape.outputs as u64 && sum == count * count.checked_sub(1)? / 2)?;
+    require(count > 0 && count as usize == shape.outputs && excess == 0)?;
     require(check.written == program.registers as usize)?;
     check.written.checked_add(check.work)
+}
+
+/// Mixes well enough that two sets of points have equal sums only by a chance of about 2⁻³².
+#[inline(always)]
+fn hash(point: u32) -> u32 {
+    const ODD: u32 = 0x9E37_79B1;
+    let round = |bits: u32| {
+        let product = bits.wrapping_mul(ODD);
+        product ^ product >> 15
+    };
+    round(round(point))
 }
 
 struct Check<'b> {

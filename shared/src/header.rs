@@ -79,6 +79,12 @@ pub struct Shape {
 }
 
 impl Shape {
+    /// Working memory of one extrapolation: that of a prediction, four sets of inputs, and room
+    /// for a chunk of points.
+    pub const fn extrapolation_scratch(&self) -> usize {
+        self.scratch.saturating_add(self.inputs.saturating_mul(4)).saturating_add(128)
+    }
+
     /// Reads a blob's shape from its header alone, also at compile time.
     pub const fn read(blob: &[u8]) -> Result<Self, LoadError> {
         match Header::read(blob) {

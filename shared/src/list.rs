@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct List<'b, T> {
+    #[serde(deserialize_with = "crate::word::bytes")]
     bytes: &'b [u8],
     #[serde(skip)]
     item: PhantomData<T>,

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     List, Span,
     layer::Activation,
-    word::{word, words},
+    word::{activation, kernel_shape, text, word, words},
 };
 
 /// The most axes that a field may have.
@@ -33,6 +33,7 @@ pub struct Payload<'b> {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Input<'b> {
     /// Its name.
+    #[serde(deserialize_with = "text")]
     pub name: &'b str,
     /// Its lowest and highest value in the training runs.
     pub trained: [f32; 2],
@@ -42,6 +43,7 @@ pub struct Input<'b> {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Field<'b> {
     /// Its name.
+    #[serde(deserialize_with = "text")]
     pub name: &'b str,
     /// Its axes, slowest first.
     #[serde(deserialize_with = "words")]
@@ -50,8 +52,11 @@ pub struct Field<'b> {
 
 impl Field<'_> {
     /// The product of the axes, saturating.
+    #[inline(never)]
     pub fn points(&self) -> usize {
-        self.shape.iter().fold(1, |points, &axis| points.saturating_mul(axis as usize))
+        // Seeing that there are few axes, the compiler would unroll the loop.
+        let axes = core::hint::black_box(self.shape.as_slice());
+        axes.iter().fold(1, |points, &axis| points.saturating_mul(axis as usize))
     }
 }
 
@@ -122,6 +127,7 @@ pub enum Stage {
         #[serde(deserialize_with = "word")]
         factors: u32,
         /// The function of distance.
+        #[serde(deserialize_with = "kernel_shape")]
         shape: KernelShape,
         /// `[f32; 8]` records: for each eight centres, `gᵢ` and then `hᵢ`, an element a record.
         centres: Span,
@@ -135,6 +141,7 @@ pub enum Stage {
         #[serde(deserialize_with = "word")]
         layer: u32,
         /// Applied to each row.
+        #[serde(deserialize_with = "activation")]
         activation: Activation,
     },
     /// The exact posterior variance of a Gaussian process on the inputs, computed in f64.

@@ -9,12 +9,12 @@
 
 #define GIVES(call, status) assert((call) == NIROM_STATUS_##status)
 
-enum { D = MODEL_INPUTS, N = MODEL_OUTPUTS, S = MODEL_SCRATCH };
+enum { D = MODEL_INPUTS, N = MODEL_OUTPUTS, S = MODEL_SCRATCH, X = MODEL_EXTRAPOLATION_SCRATCH };
 
-static NiromModel model;
-static NiromPrediction prediction;
+static NiromModel model = NIROM_MODEL_INIT;
+static NiromPrediction prediction = NIROM_PREDICTION_INIT;
 static uint32_t copy[MODEL_BLOB_BYTES / 4 + 1];
-static float inputs[D], scratch[S], field[N], out[N];
+static float inputs[D], scratch[X], field[N], out[N];
 
 static void loading(void) {
     NiromShape shape;
@@ -30,13 +30,14 @@ static void loading(void) {
     copy[100] ^= 1;
     GIVES(nirom_load(&model, copy, sizeof copy), CHECKSUM);
     GIVES(nirom_shape(&model, &shape), NOT_READY);
-    copy[1]++;
+    copy[1] = 99;
     GIVES(nirom_load(&model, copy, sizeof copy), VERSION);
 
     GIVES(nirom_load(&model, model_blob, sizeof model_blob), OK);
     GIVES(nirom_shape(&model, NULL), NULL_POINTER);
     GIVES(nirom_shape(&model, &shape), OK);
     assert(shape.inputs == D && shape.outputs == N && shape.scratch == S && shape.has_std_dev);
+    assert(shape.extrapolation_scratch == X);
     GIVES(nirom_ranges(&model, out, 2 * D - 1), OUTPUT_TOO_SMALL);
     GIVES(nirom_ranges(&model, out, 2 * D), OK);
     assert(memcmp(out, model_input_ranges, sizeof model_input_ranges) == 0);
@@ -65,6 +66,17 @@ static void predicting(void) {
     GIVES(nirom_predict(&prediction, &model, inputs, D, scratch, S), OK);
 }
 
+static void extrapolating(void) {
+    inputs[1] = 1.5f;
+    inputs[2] = INFINITY;
+    GIVES(nirom_extrapolate(&prediction, &model, inputs, D, scratch, X), OUT_OF_RANGE);
+    assert(prediction.refused_input == 2);
+    inputs[2] = 0;
+    GIVES(nirom_extrapolate(&prediction, &model, inputs, D - 1, scratch, X), INPUT_COUNT);
+    GIVES(nirom_extrapolate(&prediction, &model, inputs, D, scratch, X - 1), SCRATCH_TOO_SMALL);
+    GIVES(nirom_extrapolate(&prediction, &model, inputs, D, scratch, X), OK);
+}
+
 typedef NiromStatus Whole(NiromPrediction *, float *, size_t);
 typedef NiromStatus Chunk(NiromPrediction *, size_t, float *, size_t);
 typedef NiromStatus Chosen(NiromPrediction *, const uint32_t *, size_t, float *, size_t);
@@ -91,6 +103,9 @@ static void reading(Whole whole, Chunk chunk, Chosen chosen) {
 int main(void) {
     loading();
     predicting();
+    reading(nirom_field, nirom_field_chunk, nirom_field_at);
+    reading(nirom_std_dev, nirom_std_dev_chunk, nirom_std_dev_at);
+    extrapolating();
     reading(nirom_field, nirom_field_chunk, nirom_field_at);
     reading(nirom_std_dev, nirom_std_dev_chunk, nirom_std_dev_at);
     puts(nirom_status_text(NIROM_STATUS_NO_STD_DEV));

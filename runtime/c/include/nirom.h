@@ -7,6 +7,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// Initialisers. A call that is given such a model or prediction reports `NIROM_STATUS_NOT_READY`.
+#define NIROM_MODEL_INIT {{0}}
+#define NIROM_PREDICTION_INIT {0, {0}}
+
 // What a call did. Only `NIROM_STATUS_OK` is zero.
 enum NiromStatus
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -19,7 +23,8 @@ enum NiromStatus
   NIROM_STATUS_NULL_POINTER = 1,
   // A pointer is not aligned for its type, or the blob for `uint32_t`.
   NIROM_STATUS_MISALIGNED = 2,
-  // The call that should have filled the model or prediction failed, or was not made.
+  // The call that should have filled the model or prediction failed, or it still has its
+  // initialiser: `NIROM_MODEL_INIT`, `NIROM_PREDICTION_INIT` or static zeros.
   NIROM_STATUS_NOT_READY = 3,
   // The bytes are not a model.
   NIROM_STATUS_NOT_A_MODEL = 4,
@@ -57,6 +62,8 @@ typedef int32_t NiromStatus;
 #endif // __cplusplus
 
 // A loaded model. It points into the blob, which must outlive it and not change.
+//
+// Declare it with `= NIROM_MODEL_INIT`, unless it is static.
 typedef struct NiromModel {
   // Private.
   size_t opaque[48];
@@ -72,14 +79,18 @@ typedef struct NiromShape {
   size_t scratch;
   // Whether the model has error bars.
   bool has_std_dev;
+  // Working memory of `nirom_extrapolate`.
+  size_t extrapolation_scratch;
 } NiromShape;
 
 // A model at one set of inputs. The model must not move, nor the scratch change, while it is used.
+//
+// Declare it with `= NIROM_PREDICTION_INIT`, unless it is static.
 typedef struct NiromPrediction {
   // After `NIROM_STATUS_OUT_OF_RANGE`, the position of the input that is.
   size_t refused_input;
   // Private.
-  size_t opaque[6];
+  size_t opaque[8];
 } NiromPrediction;
 
 #ifdef __cplusplus
@@ -107,6 +118,16 @@ NiromStatus nirom_predict(struct NiromPrediction *prediction,
                           size_t input_count,
                           float *scratch,
                           size_t scratch_count);
+
+// `nirom_predict` for any finite inputs. The error bars grow with the distance from accepted ones.
+//
+// `scratch` needs the shape's `extrapolation_scratch` values.
+NiromStatus nirom_extrapolate(struct NiromPrediction *prediction,
+                              const struct NiromModel *model,
+                              const float *inputs,
+                              size_t input_count,
+                              float *scratch,
+                              size_t scratch_count);
 
 // Writes the whole field to the start of `out`.
 NiromStatus nirom_field(struct NiromPrediction *prediction, float *out, size_t out_count);

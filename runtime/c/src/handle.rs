@@ -7,6 +7,8 @@ use nirom_runtime::{Model, Prediction};
 use crate::Status;
 
 /// A loaded model. It points into the blob, which must outlive it and not change.
+///
+/// Declare it with `= NIROM_MODEL_INIT`, unless it is static.
 #[repr(C)]
 pub struct Loaded {
     /// Private.
@@ -14,12 +16,14 @@ pub struct Loaded {
 }
 
 /// A model at one set of inputs. The model must not move, nor the scratch change, while it is used.
+///
+/// Declare it with `= NIROM_PREDICTION_INIT`, unless it is static.
 #[repr(C)]
 pub struct Started {
     /// After `NIROM_STATUS_OUT_OF_RANGE`, the position of the input that is.
     pub refused_input: usize,
     /// Private.
-    pub(crate) opaque: [usize; 6],
+    pub(crate) opaque: [usize; 8],
 }
 
 /// What opaque words hold. The tag tells it from zeroed memory, or from what a failed call left.

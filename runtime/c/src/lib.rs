@@ -14,7 +14,7 @@ use core::ffi::c_void;
 
 pub use handle::{Loaded, Started};
 use handle::{Slot, buffer, check, values};
-use nirom_runtime::{Model, PredictError};
+use nirom_runtime::{Model, PredictError, Prediction};
 pub use status::{Status, nirom_status_text};
 
 /// The header that declares this interface.
@@ -36,6 +36,8 @@ pub struct Shape {
     pub scratch: usize,
     /// Whether the model has error bars.
     pub has_std_dev: bool,
+    /// Working memory of `nirom_extrapolate`.
+    pub extrapolation_scratch: usize,
 }
 
 fn attempt(call: impl FnOnce() -> Result<(), Status>) -> Status {
@@ -62,9 +64,11 @@ pub unsafe extern "C" fn nirom_load(
 pub unsafe extern "C" fn nirom_shape(model: *const Loaded, shape: *mut Shape) -> Status {
     attempt(|| unsafe {
         let model = handle::model(model)?;
-        let nirom_runtime::Shape { inputs, outputs, scratch } = model.shape();
+        let lengths @ nirom_runtime::Shape { inputs, outputs, scratch } = model.shape();
+        let (has_std_dev, extrapolation_scratch) =
+            (model.has_std_dev(), lengths.extrapolation_scratch());
         check(shape)?;
-        shape.write(Shape { inputs, outputs, scratch, has_std_dev: model.has_std_dev() });
+        shape.write(Shape { inputs, outputs, scratch, has_std_dev, extrapolation_scratch });
         Ok(())
     })
 }
@@ -107,11 +111,46 @@ pub unsafe extern "C" fn nirom_predict(
     scratch: *mut f32,
     scratch_count: usize,
 ) -> Status {
+    unsafe {
+        start(Model::predict, prediction, model, (inputs, input_count), (scratch, scratch_count))
+    }
+}
+
+/// `nirom_predict` for any finite inputs. The error bars grow with the distance from accepted ones.
+///
+/// `scratch` needs the shape's `extrapolation_scratch` values.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nirom_extrapolate(
+    prediction: *mut Started,
+    model: *const Loaded,
+    inputs: *const f32,
+    input_count: usize,
+    scratch: *mut f32,
+    scratch_count: usize,
+) -> Status {
+    unsafe {
+        start(
+            Model::extrapolate,
+            prediction,
+            model,
+            (inputs, input_count),
+            (scratch, scratch_count),
+        )
+    }
+}
+
+unsafe fn start<'s>(
+    how: impl FnOnce(&'s Model<'s>, &'s [f32], &'s mut [f32]) -> Result<Prediction<'s>, PredictError>,
+    prediction: *mut Started,
+    model: *const Loaded,
+    (inputs, input_count): (*const f32, usize),
+    (scratch, scratch_count): (*mut f32, usize),
+) -> Status {
     attempt(|| unsafe {
         check(prediction)?;
         Slot::fill(&raw mut (*prediction).opaque, || {
             let (inputs, scratch) = (values(inputs, input_count)?, buffer(scratch, scratch_count)?);
-            let started = handle::model(model)?.predict(inputs, scratch);
+            let started = how(handle::model(model)?, inputs, scratch);
             if let Err(PredictError::OutOfRange { input, .. }) = started {
                 (*prediction).refused_input = input;
             }

@@ -14,7 +14,8 @@ pub enum Status {
     NullPointer = 1,
     /// A pointer is not aligned for its type, or the blob for `uint32_t`.
     Misaligned = 2,
-    /// The call that should have filled the model or prediction failed, or was not made.
+    /// The call that should have filled the model or prediction failed, or it still has its
+    /// initialiser: `NIROM_MODEL_INIT`, `NIROM_PREDICTION_INIT` or static zeros.
     NotReady = 3,
     /// The bytes are not a model.
     NotAModel = 4,

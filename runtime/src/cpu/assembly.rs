@@ -152,16 +152,20 @@ pub(super) mod dsp {
         )
     }
 
-    /// Fills `pairs` with the integer columns of a loaded model's layer, from all its registers.
+    /// Fills `pairs` with a layer's integer columns.
+    ///
+    /// # Safety
+    ///
+    /// Each column names one of the `registers`.
     #[cfg(arm_fpu)]
     #[inline(always)]
-    pub fn round_columns(
+    pub unsafe fn round_columns(
         columns: &[nirom_shared::layer::Scaled],
         registers: &[f32],
         pairs: &mut [u32],
     ) -> Option<()> {
         let pairs = pairs.get_mut(..columns.len() / 2)?.as_mut_ptr_range();
-        // SAFETY: takes two columns for each pair. Loading checked that each names a register.
+        // SAFETY: takes two columns for each pair, and reads the registers that they name.
         unsafe {
             core::arch::asm!(
                 ".if {armv8}; .cpu cortex-m33; .endif",
@@ -192,11 +196,19 @@ pub(super) mod dsp {
     /// Each pair takes eight bytes of stack.
     const MOST_PAIRS: usize = 32;
 
-    /// Computes and stores all the full panels of a `FixedExp2` layer of a loaded model.
+    /// Computes and stores all the full panels of a `FixedExp2` layer.
     ///
     /// `None`, with nothing done, if `out` does not hold them or the layer is too wide.
+    ///
+    /// # Safety
+    ///
+    /// Loading has checked the layer, as one of that activation.
     #[inline(always)]
-    pub fn fixed_exp2_panels(layer: &Layer, pairs: &[u32], out: &mut [f32]) -> Option<usize> {
+    pub unsafe fn fixed_exp2_panels(
+        layer: &Layer,
+        pairs: &[u32],
+        out: &mut [f32],
+    ) -> Option<usize> {
         let header = layer.header;
         let (panels, stride) = (header.rows() / PANEL, header.pair_words() * (PANEL / 2));
         let pairs = pairs.get(..header.integer_pairs())?;

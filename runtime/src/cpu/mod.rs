@@ -110,9 +110,14 @@ pub(crate) trait Cpu: Copy {
 pub(crate) struct Baseline;
 
 /// Computes and stores a layer's full panels, and counts them, if this processor has a faster way.
+///
+/// # Safety
+///
+/// Loading has checked the layer, with this activation.
 #[inline(always)]
+#[allow(unsafe_code)]
 #[cfg_attr(not(arm_dsp), expect(unused_variables))]
-pub(crate) fn fixed_exp2_panels(
+pub(crate) unsafe fn fixed_exp2_panels(
     layer: &Layer,
     activation: Activation,
     pairs: &[u32],
@@ -121,7 +126,7 @@ pub(crate) fn fixed_exp2_panels(
 ) -> Option<usize> {
     #[cfg(arm_dsp)]
     if activation == Activation::FixedExp2 {
-        return assembly::dsp::fixed_exp2_panels(layer, pairs, out.get_mut(shift..)?);
+        return unsafe { assembly::dsp::fixed_exp2_panels(layer, pairs, out.get_mut(shift..)?) };
     }
     None
 }

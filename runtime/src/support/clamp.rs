@@ -13,11 +13,13 @@ const BISECTIONS: usize = 16;
 /// The √leverage that a step aims at. Steps that aim at 1 approach the support and never enter it.
 const AIM: f32 = 0.98;
 
-fn within(value: f32, [low, high]: [f32; 2]) -> f32 {
+/// `clamp`, with NaN giving the low end.
+pub(crate) fn within(value: f32, [low, high]: [f32; 2]) -> f32 {
     at_most(at_least(value, low), high)
 }
 
 /// Moves each finite input into its range, and says whether all are finite.
+#[inline(never)]
 pub(crate) fn clamp_to_ranges(ranges: &[[f32; 2]], inputs: &mut [f32]) -> bool {
     let mut finite = true;
     for (value, &range) in inputs.iter_mut().zip(ranges) {

@@ -4,7 +4,7 @@ mod clamp;
 
 use nirom_shared::Warp;
 
-pub(crate) use self::clamp::clamp_to_ranges;
+pub(crate) use self::clamp::{clamp_to_ranges, within};
 use crate::{lanes::keep_rolled, stages::warped};
 
 /// The length of the longest `φ`, which is a quadratic one.

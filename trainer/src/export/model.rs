@@ -67,6 +67,7 @@ pub fn header(model: &Model, prefix: &Prefix) -> String {
         input_count = shape.inputs,
         outputs = shape.outputs,
         scratch = shape.scratch,
+        extrapolation_scratch = shape.extrapolation_scratch(),
         has_std_dev = u8::from(model.has_std_dev()),
         inputs = inputs,
         fields = fields.collect::<String>(),

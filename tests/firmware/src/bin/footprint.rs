@@ -1,4 +1,4 @@
-//! The whole runtime and nothing else, so its size is the runtime's. It is linked, never run.
+//! The runtime and nothing else, so its size is the runtime's. It is linked, never run.
 //!
 //! That it links is a proof. The panic handler calls a function that does not exist, so no path
 //! leads there; and there is no global allocator, which `alloc` would demand.
@@ -24,6 +24,8 @@ fn _start(blob: &[u8], inputs: &mut [f32], scratch: &mut [f32], points: &[u32], 
     model.inputs().for_each(|input| _ = black_box(&input));
     model.fields().for_each(|field| _ = black_box(&field));
     model.clamp(inputs);
+    #[cfg(feature = "extrapolates")]
+    black_box(&model.extrapolate(inputs, scratch));
     let mut started = model.predict(inputs, scratch);
     let Ok(prediction) = black_box(&mut started) else { return };
     black_box(&prediction.field(out));

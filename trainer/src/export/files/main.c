@@ -1,4 +1,4 @@
-/* Prints the field at the middle of each input's range. Exporting again keeps your edits. */
+/* Prints the field near the middle of the inputs' ranges. Exporting again keeps your edits. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -23,16 +23,20 @@ static void print_field(const char *title) {
 }
 
 int main(void) {
-    NiromModel model;
+    NiromModel model = NIROM_MODEL_INIT;
     check(nirom_load(&model, @_blob, sizeof @_blob));
 
     float inputs[@@_INPUTS];
     for (size_t input = 0; input < @@_INPUTS; input++) {
         inputs[input] = (@_input_ranges[input][0] + @_input_ranges[input][1]) / 2;
+    }
+    /* The runs may lie away from the middle, as those of a mixture do. */
+    check(nirom_clamp(&model, inputs, @@_INPUTS));
+    for (size_t input = 0; input < @@_INPUTS; input++) {
         printf("%s = %.9g\n", @_input_names[input], (double)inputs[input]);
     }
 
-    NiromPrediction prediction;
+    NiromPrediction prediction = NIROM_PREDICTION_INIT;
     check(nirom_predict(&prediction, &model, inputs, @@_INPUTS, scratch, @@_SCRATCH));
     check(nirom_field(&prediction, field, @@_OUTPUTS));
     print_field("field");

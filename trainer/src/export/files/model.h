@@ -11,6 +11,7 @@
 #define @@_INPUTS {input_count}
 #define @@_OUTPUTS {outputs}
 #define @@_SCRATCH {scratch}
+#define @@_EXTRAPOLATION_SCRATCH {extrapolation_scratch}
 
 /* The position of each input. */
 {inputs}

@@ -3,9 +3,11 @@
 //! Both files are 32-bit words. A cost is three: ticks (low, high) and bytes of stack.
 //!
 //! ```text
-//! job:     chunk length, runs, chosen points, each chosen point, each run's inputs
+//! job:     chunk length, runs, chosen points, each chosen point, each run's inputs;
+//!          then any further inputs, which the model need not accept
 //! results: costs of nothing, of two known loops, and of loading; then for each run, and each of
-//!          field, chosen points, standard deviation, and that at chosen points: values, cost
+//!          field, chosen points, standard deviation, and that at chosen points: values, cost;
+//!          then for each further input: extrapolated field and deviation, cost, clamped input, cost
 //! ```
 #![no_std]
 #![no_main]
@@ -140,7 +142,28 @@ fn run() -> Option<()> {
             cost.write(results)?;
         }
     }
+    while job.read_exact(cast_slice_mut(inputs)).is_ok() {
+        outside(model, inputs, ram, results)?;
+    }
     Some(())
+}
+
+fn outside(model: &Model, inputs: &mut [f32], ram: &mut [f32], results: &mut File) -> Option<()> {
+    let shape = model.shape();
+    let (scratch, rest) = ram.split_at_mut_checked(shape.extrapolation_scratch())?;
+    let (out, mut outcome) = (rest.get_mut(..2 * shape.outputs)?, Ok(()));
+    let cost = Cost::of(&mut || {
+        outcome = model.extrapolate(inputs, scratch).and_then(|mut prediction| {
+            prediction.field(out)?;
+            prediction.std_dev(&mut out[shape.outputs..])
+        });
+    });
+    outcome.ok()?;
+    results.write_all(cast_slice(out)).ok()?;
+    cost.write(results)?;
+    let cost = Cost::of(&mut || model.clamp(inputs));
+    results.write_all(cast_slice(inputs)).ok()?;
+    cost.write(results)
 }
 
 /// Exit codes: 0 done, 3 the runtime or a file refused, 4 a panic, 5 a processor fault.
