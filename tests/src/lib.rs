@@ -5,9 +5,14 @@ mod board;
 pub mod c;
 mod firmware;
 mod measure;
+pub mod sections;
 pub mod synthetic;
 pub mod tools;
 
 pub use board::Board;
 pub use firmware::{Firmware, OptLevel};
-pub use measure::{DoesNotFit, Measurement, whole};
+pub use measure::{
+    DoesNotFit, Measurement,
+    outside::{OutsideMeasurement, extrapolated},
+    whole,
+};

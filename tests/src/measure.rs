@@ -1,5 +1,7 @@
 //! One blob on one board. `tests/firmware/src/bin/probe` describes the two files exchanged.
 
+pub mod outside;
+
 use std::{fmt, fs};
 
 use anyhow::{Context, Result, ensure};

@@ -54,7 +54,7 @@ pub use nirom_linalg::{Device, DeviceChoice, kernel::Shape as KernelShape};
 pub use nirom_runtime as runtime;
 pub use nirom_study as study;
 pub use plan::Bounds;
-pub use predict::{Predictor, RowError};
+pub use predict::{BatchError, Outside, Predictor, RowError};
 pub use progress::{Cancel, Event, Progress};
 pub use reduce::{Decomposition, Transform};
 pub use report::{ReportConfig, ReportEntry};
@@ -67,6 +67,6 @@ pub use select::{
 pub use summary::{FieldSummary, InputSummary, StageCost, Summary};
 pub use train::{Family, FitReport, Preset, RegionChoice, TrainConfig, Trained};
 pub use verify::{
-    Errors, FieldErrors, LargestError, TableRow, Verification, VerifyConfig, VerifyError,
-    WorstPoint,
+    Errors, FieldErrors, LargestError, Miss, PeakError, TableRow, Verification, VerifyConfig,
+    VerifyError, WorstPoint, point_name, split_unit, with_unit,
 };

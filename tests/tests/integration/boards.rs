@@ -6,13 +6,22 @@ use nirom::{Blob, Summary};
 use nirom_harness::{Board, Firmware, OptLevel, baseline, synthetic, tools, whole};
 use serde_json::Value;
 
-use crate::blobs;
+use crate::{
+    blobs,
+    sections::{SECTIONED, accepted_inputs, all_blobs},
+};
 
 fn gives_the_desktops_bits(board: &'static Board, level: OptLevel) {
     let firmware = Firmware::build(board, level).unwrap();
-    for (index, blob) in blobs::all().enumerate() {
-        let measured = firmware.measure(blob, &synthetic::inputs(blob, 4)).unwrap();
+    for (index, blob) in all_blobs().enumerate() {
+        let measured = firmware.measure(blob, &accepted_inputs(blob, 4)).unwrap();
         assert!(measured.bit_identical, "blob {index}: {measured:?}");
+    }
+    let outside =
+        [[0.3, 0.3, 0.3], [1.4, -0.2, 0.9], [-3.0, 2.0, -1e30], [1.0, 1.0, -1.0]].map(Vec::from);
+    for blob in SECTIONED.iter().chain(&blobs::SYNTHETIC[..1]) {
+        let measured = firmware.measure_outside(blob, &outside).unwrap();
+        assert!(measured.bit_identical, "{measured:?}");
     }
 }
 

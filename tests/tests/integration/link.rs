@@ -15,6 +15,14 @@ fn a_reachable_panic_does_not_link() {
 }
 
 #[test]
+fn extrapolation_links_no_panic() {
+    let (source, target) = (tools::in_checkout("tests/firmware"), Board::CORTEX_M4F.target);
+    // Another profile than that of `Firmware::build`, whose footprint this would replace.
+    let options = ["--bin", "footprint", "--features", "extrapolates"];
+    tools::cross_build(&source, target, "extrapolating", &options).unwrap();
+}
+
+#[test]
 fn an_allocator_does_not_link() {
     // A sysroot that `tests/setup` built has no `alloc` at all.
     let complaint = complaint("allocates");

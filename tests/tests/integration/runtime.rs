@@ -6,7 +6,10 @@ use nirom_runtime::{Isa, LoadError, Model, PredictError};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::blobs;
+use crate::{
+    blobs,
+    sections::{SECTIONED, accepted_inputs, all_blobs},
+};
 
 fn bits(values: &[f32]) -> &[u32] {
     bytemuck::cast_slice(values)
@@ -14,12 +17,12 @@ fn bits(values: &[f32]) -> &[u32] {
 
 /// Small blobs, for the tests that take a step for each byte.
 fn small() -> impl Iterator<Item = &'static Blob> {
-    [&blobs::SYNTHETIC[0], &blobs::TRAINED[0]].into_iter()
+    [&blobs::SYNTHETIC[0], &SECTIONED[1], &blobs::TRAINED[0]].into_iter()
 }
 
 #[test]
 fn a_blob_cut_at_any_length_is_truncated() {
-    for bytes in blobs::all().map(Blob::bytes) {
+    for bytes in all_blobs().map(Blob::bytes) {
         for given in 0..bytes.len() {
             let error = Model::load(&bytes[..given]).unwrap_err();
             assert!(matches!(error, LoadError::Truncated { given: at, .. } if at == given));
@@ -42,7 +45,7 @@ fn a_blob_with_any_bit_flipped_is_refused() {
 #[test]
 fn a_blob_loads_at_any_multiple_of_four_and_nowhere_else() {
     for blob in small() {
-        let inputs = &synthetic::inputs(blob, 3)[2];
+        let inputs = &accepted_inputs(blob, 3)[2];
         for offset in 0..36 {
             let moved = Blob::from_bytes(&[&vec![0; offset], blob.bytes(), &[0xFF; 9]].concat());
             let fields = Model::load(&moved.bytes()[offset..]).map(|model| whole(&model, inputs));
@@ -73,23 +76,43 @@ fn a_changed_blob_with_a_good_checksum_never_panics() {
                 continue;
             };
             loaded += 1;
-            let inputs = Vec::from_iter(model.ranges().iter().map(|range| range[loaded % 2]));
+            let mut inputs = Vec::from_iter(model.ranges().iter().map(|range| range[loaded % 2]));
+            model.clamp(&mut inputs);
             whole(&model, &inputs).expect("loading checks all that the whole field needs");
             let (mut scratch, mut out) = (vec![0.0; model.shape().scratch], [0.0; 20]);
             let mut prediction = model.predict(&inputs, &mut scratch).unwrap();
             prediction.field_chunk(90, &mut out).unwrap();
-            let chosen = prediction.field_at(&[0, 149, 77], &mut out);
-            assert!(matches!(chosen, Ok(()) | Err(PredictError::Malformed)));
+            let points = Vec::from_iter(0..150);
+            prediction.field_at(&points, &mut [0.0; 150]).expect("a tile holds each point");
         }
     }
     assert!(loaded > 1000 && refused > 1000, "{loaded} loaded, {refused} refused");
 }
 
+/// Both tiles hold points 1 and 2, which have the count and the sum of 0, 1, 2 and 3.
+#[test]
+fn a_blob_that_writes_some_points_twice_and_others_never_is_refused() {
+    let mut graph = synthetic::graph(0, 24);
+    graph.std_dev = None;
+    graph.description.fields[0].shape = vec![4];
+    graph.field.tiles.truncate(2);
+    for (tile, first) in graph.field.tiles.iter_mut().zip([0, 2]) {
+        (tile.points, tile.origin) = (vec![first, first + 1], first);
+    }
+    let blob = graph.encode().unwrap();
+    let parts = *blob.load().unwrap().blob();
+    let mut bytes = blob.bytes().to_vec();
+    for tile in parts.arena.records::<nirom_shared::Tile>(parts.payload.field.tiles).unwrap() {
+        bytes[(&raw const tile.first_point).addr() - blob.bytes().as_ptr().addr()] = 1;
+    }
+    assert_eq!(synthetic::with_checksum(bytes).load().unwrap_err(), LoadError::Malformed);
+}
+
 #[test]
 fn chunks_and_chosen_points_equal_the_whole_field() {
     let mut random = ChaCha8Rng::seed_from_u64(2);
-    for blob in blobs::all() {
-        let (model, inputs) = (blob.load().unwrap(), &synthetic::inputs(blob, 3)[2]);
+    for blob in all_blobs() {
+        let (model, inputs) = (blob.load().unwrap(), &accepted_inputs(blob, 3)[2]);
         let (wholes, count) = (whole(&model, inputs).unwrap(), model.shape().outputs);
         // What the scratch held before must not matter, nor the order of the reads.
         let mut scratch = vec![f32::NAN; model.shape().scratch];
@@ -117,8 +140,8 @@ fn chunks_and_chosen_points_equal_the_whole_field() {
 
 #[test]
 fn every_instruction_set_gives_the_same_bits() {
-    for blob in blobs::all() {
-        for inputs in synthetic::inputs(blob, 20) {
+    for blob in all_blobs() {
+        for inputs in accepted_inputs(blob, 20) {
             let on = |isa| whole(&blob.load().unwrap().with_isa(isa), &inputs).unwrap().concat();
             let expected = on(Isa::Baseline);
             Isa::available().for_each(|isa| assert_eq!(bits(&on(isa)), bits(&expected), "{isa:?}"));

@@ -14,7 +14,10 @@ pub fn print(out: &mut dyn Write, names: &[String], results: &[Verification]) ->
                 indent = "  ";
                 (format!("Field {}", name.escape_debug()), Vec::new())
             }
-            TableRow::Measure(name, values) => (format!("{indent}{name}"), values),
+            TableRow::Measure(name, values) => {
+                let values = values.iter().map(|value| value.escape_debug().to_string());
+                (format!("{indent}{name}"), values.collect())
+            }
         });
     }
     let cells = lines.iter().flat_map(|(_, cells)| cells);

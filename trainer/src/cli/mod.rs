@@ -8,6 +8,7 @@ mod export;
 mod inspect;
 mod mesh_files;
 mod model_file;
+mod outside_args;
 mod predict;
 mod progress;
 mod report_args;

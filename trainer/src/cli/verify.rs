@@ -1,19 +1,22 @@
 //! `nirom verify`.
 
-use std::{io::Write, path::PathBuf, process::ExitCode};
+use std::{collections::HashMap, io::Write, path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::Resettable;
 use nirom::{
-    Verification, VerifyConfig,
-    study::{RowWriter, StudyFiles, same_file},
+    Miss, Verification, VerifyConfig,
+    runtime::Model,
+    study::{RowWriter, StudyFiles, find_name, same_file},
 };
 use serde::Serialize;
 
 use super::{
     error_table,
     model_file::ModelFile,
-    notice, print_json,
+    notice,
+    outside_args::OutsideArgs,
+    print_json,
     report_args::{ReportArgs, write_report},
     study_args::StudyArgs,
 };
@@ -23,6 +26,7 @@ use super::{
 #[command(after_help = "Examples:
   nirom verify model.nirom test.npz --report report.html
   nirom verify model.nirom --inputs design.csv --fields fields.npy --max-nrmse 0.01 --json
+  nirom verify model.nirom test.npz --max-error temperature=0.5 --max-error pressure=200
   nirom verify full.nirom small.nirom test.npz")]
 #[command(override_usage = "nirom verify <MODEL>... <STUDY> [OPTIONS]
        nirom verify <MODEL>... --inputs <FILE> --fields <FILE> [OPTIONS]")]
@@ -39,9 +43,12 @@ pub struct Args {
     #[arg(long, value_name = "E", value_parser = parse_limit)]
     max_nrmse: Option<f64>,
 
-    /// Check runs that are out of range at the nearest valid inputs, instead of leaving them out
-    #[arg(long)]
-    clamp: bool,
+    /// The same for the largest error, in the field's unit. Repeat NAME=E to give each field its own
+    #[arg(long, value_name = "[NAME=]E", value_parser = parse_named_limit)]
+    max_error: Vec<(Option<String>, f64)>,
+
+    #[command(flatten)]
+    outside: OutsideArgs,
 
     /// A .npy or .csv file for each point's NRMSE: a row per model, NaN at constant points
     #[arg(long, value_name = "FILE")]
@@ -77,8 +84,10 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<ExitCode> {
     let models = files.iter().map(ModelFile::load).collect::<Result<Vec<_>>>()?;
     let names: Vec<String> = paths.iter().map(|path| path.display().to_string()).collect();
     let drawing = args.report.config(study_args.title())?;
+    let limits = models.iter().zip(&names).map(|(model, name)| args.error_limits(model, name));
+    let limits = limits.collect::<Result<Vec<_>>>()?;
     let study = study_args.open()?;
-    let results = VerifyConfig { clamp: args.clamp }.verify(&models, &study);
+    let results = VerifyConfig::verify_with(args.outside.choice(), &models, &study);
     let results = results.with_context(|| format!("cannot verify {}", names.join(" and ")))?;
 
     if let Some(path) = &args.point_nrmse {
@@ -96,10 +105,10 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<ExitCode> {
     }
 
     let mut outcomes = Vec::new();
-    for (model, verification) in names.iter().zip(&results) {
+    for ((model, verification), limits) in names.iter().zip(&results).zip(&limits) {
         let warnings = verification.warnings();
         warnings.iter().for_each(|text| notice(format_args!("warning: {model}: {text}")));
-        let verdict = args.max_nrmse.map(|limit| verification.check(limit));
+        let verdict = args.verdict(verification, limits);
         if let Some(Err(cause)) = &verdict {
             notice(format_args!("failed: {model}: {cause}"));
         }
@@ -119,6 +128,40 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<ExitCode> {
 }
 
 impl Args {
+    /// The limit on the largest error of each field that has one. A named limit overrides a bare one.
+    fn error_limits(&self, model: &Model, model_name: &str) -> Result<HashMap<String, f64>> {
+        let fields = Vec::from_iter(model.fields().map(|(field, _)| field.name.to_owned()));
+        let (mut named, mut others) = (HashMap::new(), None);
+        for (name, limit) in &self.max_error {
+            let Some(name) = name else {
+                ensure!(
+                    others.replace(*limit).is_none(),
+                    "--max-error has two limits with no name"
+                );
+                continue;
+            };
+            let field = find_name(&fields, name).with_context(|| {
+                let all = fields.join(", ");
+                format!("--max-error: {model_name} has no field called {name}; it has {all}")
+            })?;
+            ensure!(named.insert(field, *limit).is_none(), "--max-error has two limits for {name}");
+        }
+        let limit_of = |(index, name)| Some((name, named.get(&index).copied().or(others)?));
+        Ok(fields.into_iter().enumerate().filter_map(limit_of).collect())
+    }
+
+    /// `None` if no limit was given.
+    fn verdict(
+        &self,
+        verification: &Verification,
+        error_limits: &HashMap<String, f64>,
+    ) -> Option<Result<(), Miss>> {
+        let by_nrmse = self.max_nrmse.map(|limit| verification.check(limit));
+        let by_error = (!error_limits.is_empty())
+            .then(|| verification.check_largest_error(|field| error_limits.get(field).copied()));
+        by_nrmse.into_iter().chain(by_error).reduce(Result::and)
+    }
+
     fn check_outputs(&self, models: &[PathBuf], study: &StudyArgs) -> Result<()> {
         let outputs: Vec<_> =
             [&self.point_nrmse, &self.report.report].into_iter().flatten().collect();
@@ -142,4 +185,11 @@ impl Args {
 fn parse_limit(text: &str) -> Result<f64, &'static str> {
     let limit = text.parse().ok().filter(|limit| (0.0..f64::INFINITY).contains(limit));
     limit.ok_or("give a number that is not negative, such as 0.01")
+}
+
+fn parse_named_limit(text: &str) -> Result<(Option<String>, f64), &'static str> {
+    match text.rsplit_once('=') {
+        Some((name, limit)) => Ok((Some(name.into()), parse_limit(limit)?)),
+        None => Ok((None, parse_limit(text)?)),
+    }
 }

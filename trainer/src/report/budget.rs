@@ -1,9 +1,8 @@
 //! What each model takes of a device's flash and RAM.
 
-use super::{
-    Subject,
-    html::{Escaped, Html},
-};
+use maud::{Markup, html};
+
+use super::Subject;
 
 /// Bytes in the unit that suits them; K is 1024, as in `--flash`.
 pub fn size(bytes: usize) -> String {
@@ -23,28 +22,36 @@ fn parts(Subject { summary, .. }: &Subject) -> [(&'static str, Vec<(&'static str
     ]
 }
 
-pub fn write(page: &mut Html, subjects: &[Subject]) {
+pub fn tables(subjects: &[Subject]) -> Markup {
     let all = subjects.iter().flat_map(parts).flat_map(|(_, parts)| parts);
     let largest = all.map(|(_, bytes)| bytes).max().unwrap_or(1);
-    write!(page, "<h2>Flash and RAM</h2><div class=\"row wide\">");
-    for subject in subjects {
-        write!(page, "<figure><table class=\"budget\">");
-        for (memory, parts) in parts(subject) {
-            let (name, total) =
-                (Escaped(subject.name), size(parts.iter().map(|part| part.1).sum()));
-            write!(page, "<tr><th colspan=\"3\">{name}: {total} of {memory}</th></tr>");
-            for (part, bytes) in parts {
-                let (share, colour) = (100.0 * bytes as f64 / largest as f64, subject.colour);
-                let bar = format!("<div style=\"width:{share:.1}%;background:{colour}\"></div>");
-                write!(page, "<tr><td>{part}</td><td>{}</td><td>{bar}</td></tr>", size(bytes));
-            }
+    html! {
+        h2 { "Flash and RAM" }
+        .row.wide { @for subject in subjects { (table(subject, largest)) } }
+        p.note {
+            "The runtime's code and stack come on top. A device that reads chosen points or chunks \
+            needs no room for a whole field."
         }
-        let work = subject.summary.multiply_adds;
-        write!(page, "</table><p class=\"note\">{work} multiply-adds for one field.</p></figure>");
     }
-    writeln!(
-        page,
-        "</div><p class=\"note\">The runtime's code and stack come on top. A device that reads \
-         chosen points or chunks needs no room for a whole field.</p>"
-    );
+}
+
+/// A bar of `largest` bytes is full.
+fn table(subject: &Subject, largest: usize) -> Markup {
+    let bar = |bytes: usize| {
+        format!("width:{:.1}%;background:{}", 100.0 * bytes as f64 / largest as f64, subject.colour)
+    };
+    html! {
+        figure {
+            table.budget {
+                @for (memory, parts) in parts(subject) {
+                    @let total = size(parts.iter().map(|part| part.1).sum());
+                    tr { th colspan="3" { (subject.name) ": " (total) " of " (memory) } }
+                    @for (part, bytes) in parts {
+                        tr { td { (part) } td { (size(bytes)) } td { div style=(bar(bytes)) {} } }
+                    }
+                }
+            }
+            p.note { (subject.summary.multiply_adds) " multiply-adds for one field." }
+        }
+    }
 }

@@ -1,6 +1,8 @@
 //! Figures with two axes, as inline SVG.
 
-use super::{colour::ColourMap, html::Html, scale::Scale};
+use maud::{Markup, html};
+
+use super::{colour::ColourMap, scale::Scale};
 
 /// The plot's width and height where four figures share a row, and the room around it.
 pub const PLOT: [f64; 2] = [236.0, 180.0];
@@ -16,40 +18,45 @@ pub struct Chart {
     room: f64,
     /// How far the labels reach below the plot.
     below: f64,
-    body: Html,
+    /// What is drawn, from back to front.
+    marks: Vec<Markup>,
+}
+
+/// A length to a tenth of a pixel.
+fn px(length: f64) -> f64 {
+    (10.0 * length).round() / 10.0
 }
 
 impl Chart {
     /// An empty plot with no axes.
     pub fn bare(scales: [Scale; 2], size: [f64; 2]) -> Self {
-        Self { scales, size, room: size[0].max(PLOT[0]), below: 2.0, body: Html::default() }
+        Self { scales, size, room: size[0].max(PLOT[0]), below: 2.0, marks: Vec::new() }
     }
 
     /// A plot with a grid and labelled axes. A name may be empty.
     pub fn new(scales: [Scale; 2], size: [f64; 2], [x_name, y_name]: [&str; 2]) -> Self {
         let (mut chart, [width, height]) = (Self::bare(scales, size), size);
-        let mut grid = Html::default();
+        let mut grid = String::new();
         for (share, label) in scales[1].ticks(((height / 30.0) as usize).max(3)) {
             let y = height * (1.0 - share);
-            write!(grid, "M-3 {y:.1}H{width:.0}");
-            write!(
-                chart.body,
-                r#"<text x="-6" y="{:.0}" text-anchor="end">{label}</text>"#,
-                y + 3.5
-            );
+            grid += &format!("M-3 {y:.1}H{width:.0}");
+            chart.marks.push(html! { text x="-6" y=(px(y + 3.5)) text-anchor="end" { (label) } });
         }
         for x in chart.label_row(scales[0], width) {
-            write!(grid, "M{x:.1} 0v{:.0}", height + 3.0);
+            grid += &format!("M{x:.1} 0v{:.0}", height + 3.0);
         }
-        write!(chart.body, r#"<path class="grid" d="{}"/>"#, grid.0);
-        write!(chart.body, r#"<rect class="frame" width="{width:.1}" height="{height:.1}"/>"#);
+        chart.marks.push(html! {
+            path.grid d=(grid) {}
+            rect.frame width=(px(width)) height=(px(height)) {}
+            @if !y_name.is_empty() {
+                text transform="rotate(-90)" x=(px(-height / 2.0)) y="-37" text-anchor="middle" {
+                    (y_name)
+                }
+            }
+        });
         if !x_name.is_empty() {
             chart.below += LINE - 2.0;
             chart.centred(x_name, width / 2.0);
-        }
-        if !y_name.is_empty() {
-            let place = format!(r#"transform="rotate(-90)" x="{:.0}" y="-37""#, -height / 2.0);
-            write!(chart.body, r#"<text {place} text-anchor="middle">{y_name}</text>"#);
         }
         chart
     }
@@ -66,9 +73,9 @@ impl Chart {
         scale.ticks(most).into_iter().map(place).collect()
     }
 
-    fn centred(&mut self, text: &str, x: f64) {
+    fn centred(&mut self, words: &str, x: f64) {
         let y = self.size[1] + self.below;
-        write!(self.body, r#"<text x="{x:.0}" y="{y:.0}" text-anchor="middle">{text}</text>"#);
+        self.marks.push(html! { text x=(px(x)) y=(px(y)) text-anchor="middle" { (words) } });
     }
 
     fn place(&self, [x, y]: [f64; 2]) -> Option<[f64; 2]> {
@@ -76,60 +83,64 @@ impl Chart {
         (!(x + y).is_nan()).then_some([x * self.size[0], y * self.size[1]])
     }
 
-    /// Joins points, with a gap at each NaN. `style` holds the path's attributes.
-    pub fn line(&mut self, points: impl IntoIterator<Item = [f64; 2]>, style: &str) {
-        write!(self.body, r#"<path {style} d=""#);
-        let mut drawing = false;
+    /// A path that joins points, with a gap at each NaN.
+    fn path(&self, points: impl IntoIterator<Item = [f64; 2]>) -> String {
+        let (mut path, mut drawing) = (String::new(), false);
         for point in points {
             let place = self.place(point);
             match place {
-                Some([x, y]) if drawing => write!(self.body, "L{x:.1} {y:.1}"),
-                Some([x, y]) => write!(self.body, "M{x:.1} {y:.1}h0"),
+                Some([x, y]) if drawing => path += &format!("L{x:.1} {y:.1}"),
+                Some([x, y]) => path += &format!("M{x:.1} {y:.1}h0"),
                 None => {}
             }
             drawing = place.is_some();
         }
-        write!(self.body, r#""/>"#);
+        path
     }
 
     pub fn curve(&mut self, points: impl IntoIterator<Item = [f64; 2]>, colour: &str) {
-        self.line(points, &format!(r#"stroke="{colour}" stroke-width="1.5""#));
+        self.marks.push(html! { path.curve stroke=(colour) d=(self.path(points)) {} });
+    }
+
+    /// A broad grey curve, for another to be drawn over.
+    pub fn backdrop(&mut self, points: impl IntoIterator<Item = [f64; 2]>) {
+        self.marks.push(html! { path.backdrop d=(self.path(points)) {} });
     }
 
     pub fn dots(&mut self, points: impl IntoIterator<Item = [f64; 2]>, colour: &str) {
         let apart = points.into_iter().flat_map(|point| [point, [f64::NAN; 2]]);
-        self.line(apart, &format!(r#"stroke="{colour}" stroke-width="3.5" opacity=".65""#));
+        self.marks.push(html! { path.dots stroke=(colour) d=(self.path(apart)) {} });
     }
 
     /// The dashed line on which the two values are equal, for axes with one scale.
     pub fn diagonal(&mut self) {
-        write!(
-            self.body,
-            r#"<path class="guide" d="M0 {:.0}L{:.0} 0"/>"#,
-            self.size[1], self.size[0]
-        );
+        let [width, height] = self.size;
+        self.marks.push(html! { path.guide d=(format!("M0 {height:.0}L{width:.0} 0")) {} });
     }
 
     /// Fills the plot with an image, and puts its colour bar below.
     pub fn image(&mut self, address: &str, map: ColourMap, scale: Scale) {
         let ([width, height], bar) = (self.size, self.room);
-        let size = format!(r#"width="{width:.1}" height="{height:.1}" preserveAspectRatio="none""#);
-        write!(self.body, r#"<image {size} href="{address}"/>"#);
-        let y = height + self.below + 7.0;
-        write!(self.body, r#"<rect y="{y:.0}" width="{bar:.0}" height="9" fill="url(#{map:?})"/>"#);
+        let y = px(height + self.below + 7.0);
         self.below += 17.0;
-        let marks = self.label_row(scale, bar).into_iter().map(|x| format!("M{x:.1} {y:.0}v12"));
-        write!(self.body, r#"<path class="frame" d="{}"/>"#, marks.collect::<String>());
+        let ticks = self.label_row(scale, bar);
+        self.marks.push(html! {
+            image width=(px(width)) height=(px(height)) preserveAspectRatio="none" href=(address) {}
+            rect y=(y) width=(px(bar)) height="9" fill=(format!("url(#{map:?})")) {}
+            path.frame d={ @for x in ticks { "M" (px(x)) " " (y) "v12" } } {}
+        });
     }
 
-    /// Appends the figure. The caption is markup.
-    pub fn write(self, page: &mut Html, caption: &str) {
+    /// The figure. A `remark` follows its caption in smaller type, and may be empty.
+    pub fn figure(self, caption: &str, remark: &str) -> Markup {
         let (width, height) = (LEFT + self.room + 6.0, TOP + self.size[1] + self.below + 5.0);
-        writeln!(
-            page,
-            "<figure><figcaption>{caption}</figcaption>\
-             <svg viewBox=\"-{LEFT} -{TOP} {width:.0} {height:.0}\">{}</svg></figure>",
-            self.body.0
-        );
+        html! {
+            figure {
+                figcaption { (caption) @if !remark.is_empty() { " " small { (remark) } } }
+                svg viewBox=(format!("-{LEFT} -{TOP} {width:.0} {height:.0}")) {
+                    @for mark in self.marks { (mark) }
+                }
+            }
+        }
     }
 }

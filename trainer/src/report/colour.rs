@@ -2,8 +2,7 @@
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use lodepng::{Encoder, RGBA};
-
-use super::html::Html;
+use maud::{Markup, html};
 
 /// A colour for each model, which readers with colour blindness can tell apart (Okabe and Ito).
 pub const SERIES: [&str; 6] = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"];
@@ -57,14 +56,16 @@ impl ColourMap {
 }
 
 /// Defines a gradient for each map's colour bars, with the map's name as its id.
-pub fn write_gradients(page: &mut Html) {
-    write!(page, r#"<svg width="0" height="0" style="position:absolute">"#);
-    for map in [ColourMap::Values, ColourMap::Errors] {
-        write!(page, r#"<linearGradient id="{map:?}">"#);
-        for share in (0..=16).map(|stop| f64::from(stop) / 16.0) {
-            write!(page, r##"<stop offset="{share}" stop-color="#{:x}"/>"##, map.at(share));
+pub fn gradients() -> Markup {
+    html! {
+        svg width="0" height="0" style="position:absolute" {
+            @for map in [ColourMap::Values, ColourMap::Errors] {
+                linearGradient id=(format!("{map:?}")) {
+                    @for share in (0..=16).map(|stop| f64::from(stop) / 16.0) {
+                        stop offset=(share) stop-color=(format!("#{:x}", map.at(share))) {}
+                    }
+                }
+            }
         }
-        write!(page, "</linearGradient>");
     }
-    writeln!(page, "</svg>");
 }

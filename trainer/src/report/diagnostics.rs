@@ -1,9 +1,10 @@
 //! Charts over all runs: predicted against true, calibration, and the POD spectrum.
 
+use maud::{Markup, html};
+
 use super::{
     Subject,
     chart::{Chart, PLOT},
-    html::{Escaped, Html},
     scale::Scale,
 };
 use crate::{VerifyError, subsample::subsample, verify::INTERVAL};
@@ -42,17 +43,18 @@ struct Sample {
 
 impl Sample {
     fn of(subject: &Subject, field: usize, most_dots: usize) -> Result<Self, VerifyError> {
-        let (trial, measured) = (&subject.trial, &subject.verification.fields[field]);
+        let (compared, measured) = (&subject.compared, &subject.verification.fields[field]);
         let (first, count) = (subject.summary.fields[field].first_point, measured.errors.points);
         let nrmse = &subject.verification.point_nrmse[first..first + count];
-        let rows = subsample(trial.runs.len(), (SAMPLE_VALUES / count).clamp(LEAST_RUNS, 4096));
+        let rows = subsample(compared.runs.len(), (SAMPLE_VALUES / count).clamp(LEAST_RUNS, 4096));
         let mut dots = subsample(rows.len() * count, most_dots).into_iter().peekable();
-        let (mut predicted, mut scratch) = (vec![0.0; count], trial.scratch());
-        let mut std_dev = vec![0.0; if trial.has_std_dev() { count } else { 0 }];
+        let mut results = compared.room(count);
         let (mut pairs, mut within, mut total) = (Vec::new(), [0_usize; LEVELS.len()], 0);
         for (done, &row) in rows.iter().enumerate() {
-            let truth = trial.study.values().read(row..row + 1, first..first + count)?;
-            trial.predict(row, first, [&mut predicted, &mut std_dev], &mut scratch)?;
+            let truth = compared.study.values().read(row..row + 1, first..first + count)?;
+            compared.predict(row, first, &mut results)?;
+            let (predicted, std_dev) =
+                (&results.field, results.std_dev.as_deref().unwrap_or_default());
             while let Some(dot) = dots.next_if(|&dot| dot / count == done) {
                 pairs.push([truth[dot % count], predicted[dot % count].into()]);
             }
@@ -77,34 +79,30 @@ impl Sample {
     }
 }
 
-pub fn write(page: &mut Html, subjects: &[Subject]) -> Result<(), VerifyError> {
-    write!(page, "<h2>Over all runs</h2><p class=\"note legend\">");
-    for Subject { name, colour, .. } in subjects {
-        write!(page, "<span><i style=\"background:{colour}\"></i>{}</span>", Escaped(name));
-    }
-    write!(
-        page,
-        "The dashed line is the ideal; error bars below it in calibration are too narrow.</p>"
-    );
-    let fields = subjects[0].trial.study.fields();
+pub fn charts(subjects: &[Subject]) -> Result<Markup, VerifyError> {
+    let fields = subjects[0].compared.study.fields();
     let most_dots = MOST_DOTS.min(16 * MOST_DOTS / (fields.len() * subjects.len()));
-    for (index, field) in fields.iter().enumerate() {
-        let samples =
-            subjects.iter().filter_map(|s| Some(Sample::of(s, s.find(field)?, most_dots)));
-        if fields.len() > 1 {
-            write!(page, "<h3>Field {}</h3>", Escaped(&field.name));
+    let samples = |field| {
+        let sample = |subject| Some(Sample::of(subject, subject.find(field)?, most_dots));
+        subjects.iter().filter_map(sample).collect::<Result<Vec<_>, _>>()
+    };
+    Ok(html! {
+        h2 { "Over all runs" }
+        p.note.legend {
+            @for subject in subjects { span { (subject.dot()) (subject.name) } }
+            "The dashed line is the ideal; error bars below it in calibration are too narrow."
         }
-        write!(page, "<div class=\"row\">");
-        write_samples(page, &samples.collect::<Result<Vec<_>, _>>()?);
-        if index == 0 {
-            write_spectra(page, subjects);
+        @for (index, field) in fields.iter().enumerate() {
+            @if fields.len() > 1 { h3 { "Field " (field.name) } }
+            .row {
+                (sample_charts(&samples(field)?))
+                @if index == 0 { (spectra(subjects)) }
+            }
         }
-        writeln!(page, "</div>");
-    }
-    Ok(())
+    })
 }
 
-fn write_samples(page: &mut Html, samples: &[Sample]) {
+fn sample_charts(samples: &[Sample]) -> Markup {
     let all = |of: fn(&Sample) -> &[[f64; 2]]| samples.iter().flat_map(of).flatten().copied();
     let square = |scale: Scale, names| {
         let mut chart = Chart::new([scale; 2], PLOT, names);
@@ -113,23 +111,23 @@ fn write_samples(page: &mut Html, samples: &[Sample]) {
     };
     let mut chart = square(Scale::linear(all(|s| &s.pairs)).padded(), ["true", ""]);
     samples.iter().for_each(|sample| chart.dots(sample.pairs.clone(), sample.colour));
-    chart.write(page, "Predicted against true <small>a sample</small>");
+    let values = chart.figure("Predicted against true", "a sample");
     if samples.iter().all(|sample| sample.runs.is_empty()) {
-        return;
+        return values;
     }
     let mut chart = square(Scale::linear([0.0, 100.0]), ["interval, %", "values inside, %"]);
     for sample in samples {
         chart.curve(sample.calibration.clone(), sample.colour);
         chart.dots(sample.calibration.clone(), sample.colour);
     }
-    chart.write(page, "Calibration of the error bars");
+    let calibration = chart.figure("Calibration of the error bars", "");
     let scale = Scale::logarithmic(all(|s| &s.runs), 8.0).padded();
     let mut chart = square(scale, ["RMS standard deviation", "RMSE"]);
     samples.iter().for_each(|sample| chart.dots(sample.runs.clone(), sample.colour));
-    chart.write(page, "Each run's error against its error bars");
+    html! { (values) (calibration) (chart.figure("Each run's error against its error bars", "")) }
 }
 
-fn write_spectra(page: &mut Html, subjects: &[Subject]) {
+fn spectra(subjects: &[Subject]) -> Markup {
     let spectra = subjects.iter().map(|subject| &subject.summary.spectrum);
     let modes = spectra.clone().map(Vec::len).max().unwrap_or(0).max(6);
     let sizes = Scale::logarithmic(spectra.flatten().map(|&size| size.into()), 12.0);
@@ -140,5 +138,5 @@ fn write_spectra(page: &mut Html, subjects: &[Subject]) {
         chart.curve(points.clone(), colour);
         chart.dots(points, colour);
     }
-    chart.write(page, "POD spectrum <small>of the training runs</small>");
+    chart.figure("POD spectrum", "of the training runs")
 }

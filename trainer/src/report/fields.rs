@@ -1,17 +1,17 @@
 //! A field in pictures: the median and the worst run of each model, and the NRMSE maps.
 
+use maud::{Markup, html};
 use nirom_study::Field;
 use rayon::prelude::*;
 
 use super::{
     Subject,
     colour::ColourMap,
-    html::{Escaped, Html},
     layout::Layout,
     panel::{Canvas, Look},
     scale::Scale,
 };
-use crate::VerifyError;
+use crate::{VerifyError, with_unit};
 
 /// Errors span decades, and the largest would leave the rest black on a linear scale.
 const ERROR_RANGE: f64 = 1e3;
@@ -23,31 +23,26 @@ struct Section<'a> {
     canvas: Canvas,
 }
 
-pub fn write(
-    page: &mut Html,
+pub fn pictures(
     subjects: &[Subject],
     field: &Field,
     layout: &Layout,
     resolution: usize,
-) -> Result<(), VerifyError> {
+) -> Result<Markup, VerifyError> {
     // A single value has no picture; the charts over all runs show it.
     if field.points() == 1 {
-        return Ok(());
+        return Ok(html! {});
     }
     let section = Section { field, layout, canvas: Canvas::new(layout, resolution) };
-    writeln!(page, "<h2>Field {}</h2>", Escaped(&field.name));
-    for subject in subjects {
-        let runs = &subject.verification.fields[section.index(subject)].runs;
-        let mut rows: Vec<usize> = (0..runs.len()).collect();
-        rows.sort_by(|&a, &b| runs[a][0].total_cmp(&runs[b][0]));
-        let (median, worst) = (rows[(rows.len() - 1) / 2], rows[rows.len() - 1]);
-        if median != worst {
-            section.write_run(page, subject, "median", median)?;
+    Ok(html! {
+        h2 { "Field " (field.name) }
+        @for subject in subjects {
+            @let [median, worst] = section.median_and_worst(subject);
+            @if median != worst { (section.run(subject, "median", median)?) }
+            (section.run(subject, "worst", worst)?)
         }
-        section.write_run(page, subject, "worst", worst)?;
-    }
-    section.write_maps(page, subjects);
-    Ok(())
+        (section.maps(subjects))
+    })
 }
 
 impl Section<'_> {
@@ -60,57 +55,45 @@ impl Section<'_> {
         first..first + self.field.points()
     }
 
-    fn write_run(
-        &self,
-        page: &mut Html,
-        subject: &Subject,
-        rank: &str,
-        row: usize,
-    ) -> Result<(), VerifyError> {
-        let (trial, points) = (&subject.trial, self.points(subject));
-        let truth = trial.study.values().read(row..row + 1, points.clone())?;
-        let mut predicted = vec![0.0; points.len()];
-        let mut std_dev = vec![0.0; if trial.has_std_dev() { points.len() } else { 0 }];
-        trial.predict(row, points.start, [&mut predicted, &mut std_dev], &mut trial.scratch())?;
+    /// Two of the compared rows, by their RMSE.
+    fn median_and_worst(&self, subject: &Subject) -> [usize; 2] {
+        let runs = &subject.verification.fields[self.index(subject)].runs;
+        let mut rows: Vec<usize> = (0..runs.len()).collect();
+        rows.sort_by(|&a, &b| runs[a][0].total_cmp(&runs[b][0]));
+        [rows[(rows.len() - 1) / 2], rows[rows.len() - 1]]
+    }
 
-        let (name, run) = (Escaped(subject.name), trial.runs[row] + 1);
+    fn run(&self, subject: &Subject, rank: &str, row: usize) -> Result<Markup, VerifyError> {
+        let (compared, points, layout) = (&subject.compared, self.points(subject), self.layout);
+        let truth = compared.study.values().read(row..row + 1, points.clone())?;
+        let mut results = compared.room(points.len());
+        compared.predict(row, points.start, &mut results)?;
         let rmse = subject.verification.fields[self.index(subject)].runs[row][0];
-        write!(page, "<h3>{name}: {rank} run <small>run {run}, RMSE {rmse:.2e}, at ");
-        let inputs: Vec<_> = (trial.study.input_names().iter().zip(&trial.study.inputs().row(row)))
-            .map(|(name, &x)| format!("{}&nbsp;=&nbsp;{:?}", Escaped(name), x as f32))
-            .collect();
-        write!(
-            page,
-            "{}</small></h3><div class=\"{}\">",
-            inputs.join(", "),
-            self.canvas.row_class()
-        );
-        for component in self.layout.shown() {
-            let pick = |values: &[f32]| self.layout.pick(component, values);
-            let truth = self.layout.pick(component, truth.as_slice());
-            let label = self.layout.label(component);
-            self.write_component(
-                page,
-                subject,
-                &label,
-                [&truth, &pick(&predicted), &pick(&std_dev)],
-            );
-            if std_dev.is_empty() {
-                write!(page, "<p class=\"note\">This model has no error bars.</p>");
+        let inputs = compared.study.inputs().row(row);
+        let inputs = (compared.study.input_names().iter().zip(&inputs))
+            .map(|(name, &x)| format!("{name}\u{a0}=\u{a0}{:?}", x as f32));
+        Ok(html! {
+            h3 {
+                (subject.name) ": " (rank) " run "
+                small {
+                    "run " (compared.runs[row] + 1) ", RMSE " (with_unit(rmse, &self.field.name))
+                    ", at " (Vec::from_iter(inputs).join(", "))
+                }
             }
-        }
-        writeln!(page, "</div>");
-        Ok(())
+            div class=(self.canvas.row_class()) {
+                @for component in layout.shown() {
+                    @let truth = layout.pick(component, truth.as_slice());
+                    @let predicted = layout.pick(component, &results.field);
+                    @let std_dev = layout.pick(component, results.std_dev.as_deref().unwrap_or_default());
+                    (self.panels(subject, &layout.label(component), [&truth, &predicted, &std_dev]))
+                    @if results.std_dev.is_none() { p.note { "This model has no error bars." } }
+                }
+            }
+        })
     }
 
     /// Truth and prediction share one scale; the error and its estimate share another.
-    fn write_component(
-        &self,
-        page: &mut Html,
-        subject: &Subject,
-        label: &str,
-        values: [&[f64]; 3],
-    ) {
+    fn panels(&self, subject: &Subject, label: &str, values: [&[f64]; 3]) -> Markup {
         let [truth, predicted, std_dev] = values;
         let error: Vec<f64> = truth.iter().zip(predicted).map(|(y, p)| (p - y).abs()).collect();
         let scale = Scale::linear(truth.iter().chain(predicted).copied());
@@ -128,10 +111,12 @@ impl Section<'_> {
             ("Standard deviation", std_dev, errors, None),
         ];
         let present = panels.par_iter().filter(|panel| !panel.1.is_empty());
-        let charts: Vec<_> = present
-            .map(|&(name, data, look, behind)| (name, self.canvas.draw(data, look, behind)))
+        let figures: Vec<_> = present
+            .map(|&(name, data, look, behind)| {
+                self.canvas.draw(data, look, behind).figure(name, label)
+            })
             .collect();
-        charts.into_iter().for_each(|(name, chart)| chart.write(page, &format!("{name}{label}")));
+        html! { @for figure in figures { (figure) } }
     }
 
     /// One scale for several sets of errors. A picture's shows the leading decades of each.
@@ -147,25 +132,24 @@ impl Section<'_> {
         }
     }
 
-    fn write_maps(&self, page: &mut Html, subjects: &[Subject]) {
+    fn maps(&self, subjects: &[Subject]) -> Markup {
         let maps =
             subjects.iter().map(|subject| &subject.verification.point_nrmse[self.points(subject)]);
         let scale = self.error_scale(&maps.clone().collect::<Vec<_>>());
-        write!(
-            page,
-            "<h3>NRMSE of each point <small>over all runs, on one scale; constant points are grey \
-             or left out</small></h3><div class=\"{}\">",
-            self.canvas.row_class()
-        );
-        for component in self.layout.shown() {
-            for (subject, map) in subjects.iter().zip(maps.clone()) {
-                let look = Look { scale, map: ColourMap::Errors, colour: subject.colour };
-                let caption = format!("{}{}", Escaped(subject.name), self.layout.label(component));
-                self.canvas
-                    .draw(&self.layout.pick(component, map), look, None)
-                    .write(page, &caption);
+        html! {
+            h3 {
+                "NRMSE of each point "
+                small { "over all runs, on one scale; constant points are grey or left out" }
+            }
+            div class=(self.canvas.row_class()) {
+                @for component in self.layout.shown() {
+                    @for (subject, map) in subjects.iter().zip(maps.clone()) {
+                        @let look = Look { scale, map: ColourMap::Errors, colour: subject.colour };
+                        @let chart = self.canvas.draw(&self.layout.pick(component, map), look, None);
+                        (chart.figure(subject.name, &self.layout.label(component)))
+                    }
+                }
             }
         }
-        writeln!(page, "</div>");
     }
 }

@@ -128,7 +128,7 @@ impl<'m> Layout<'m> {
     pub fn label(&self, component: usize) -> String {
         match self.components {
             1 => String::new(),
-            count => format!(" <small>{} {} of {count}</small>", self.noun, component + 1),
+            count => format!("{} {} of {count}", self.noun, component + 1),
         }
     }
 }

@@ -86,8 +86,7 @@ impl Canvas {
                 let across = Scale::linear([along[0].0, along[along.len() - 1].0]);
                 let mut chart = Chart::new([across, scale.padded()], PLOT, [name, ""]);
                 if let Some(behind) = behind {
-                    let style = r##"stroke="#c3c9d3" stroke-width="4""##;
-                    chart.line(outline(along, behind, *resolution), style);
+                    chart.backdrop(outline(along, behind, *resolution));
                 }
                 chart.curve(outline(along, values, *resolution), colour);
                 if along.len() <= 32 {

@@ -3,7 +3,10 @@
 use nalgebra::DVector;
 use serde::Serialize;
 
-use super::{tally::Tally, totals::Totals};
+use super::{
+    tally::Tally,
+    totals::{FieldTotals, Totals},
+};
 
 /// A point whose range is at most this share of its field's largest counts as constant.
 const CONSTANT: f64 = 1e-4;
@@ -38,14 +41,42 @@ pub struct Errors {
 pub struct FieldErrors {
     /// Its name.
     pub name: String,
+    /// Its axes, slowest first.
+    pub shape: Vec<usize>,
+    /// Where it starts in the model's output.
+    pub first_point: usize,
     /// Its errors.
     #[serde(flatten)]
     pub errors: Errors,
+    /// The errors of each run's highest value.
+    pub peak_error: PeakError,
     /// Spearman's correlation between the two measures in [`Self::runs`].
     pub std_dev_rank_correlation: Option<f64>,
     /// The RMSE and RMS standard deviation of each of [`compared`](super::Verification::compared).
     #[serde(skip)]
     pub runs: Vec<[f64; 2]>,
+}
+
+impl FieldErrors {
+    /// `T[3, 5]`, for one of this field's points by its place in the model's output.
+    pub fn point_name(&self, point_index: usize) -> String {
+        super::point_name(&self.name, &self.shape, point_index.saturating_sub(self.first_point))
+    }
+}
+
+/// How far the highest prediction of a run is from its highest reference value, wherever each lies.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct PeakError {
+    /// The root mean square over the runs, in the field's unit.
+    pub rmse: f64,
+    /// The largest over the runs.
+    pub largest: f64,
+    /// That run's place in the study, from 0.
+    pub run_index: usize,
+    /// Its highest reference value.
+    pub truth: f64,
+    /// Its highest prediction.
+    pub predicted: f32,
 }
 
 /// The point with the highest NRMSE.
@@ -151,20 +182,24 @@ impl Sums {
 pub fn measure(totals: Totals) -> (Errors, Vec<FieldErrors>, Vec<f32>) {
     let Totals { fields: tallies, runs: rows, has_std_dev, .. } = totals;
     let (mut whole, mut fields, mut point_nrmse) = (Sums::EMPTY, Vec::new(), Vec::new());
-    for (name, tally) in tallies {
+    for FieldTotals { field, tally, peaks } in tallies {
+        let first_point = point_nrmse.len();
         let least = CONSTANT * tally.spans().fold(0.0, f64::max);
         let nrmse = tally.spans().zip(&tally.squares).map(|(span, squares)| {
             if span > least { (squares / rows as f64).sqrt() / span } else { f64::NAN }
         });
         let mut own = Sums::EMPTY;
-        own.add(&tally, nrmse.clone(), point_nrmse.len());
-        whole.add(&tally, nrmse.clone(), point_nrmse.len());
+        own.add(&tally, nrmse.clone(), first_point);
+        whole.add(&tally, nrmse.clone(), first_point);
         point_nrmse.extend(nrmse.map(|nrmse| nrmse as f32));
 
         let mut runs = tally.rows;
         runs.as_flattened_mut().iter_mut().for_each(|sum| *sum = (*sum / own.points as f64).sqrt());
         fields.push(FieldErrors {
-            name,
+            name: field.name,
+            shape: field.shape,
+            first_point,
+            peak_error: peaks.errors(rows),
             errors: own.errors(rows, has_std_dev),
             std_dev_rank_correlation: has_std_dev.then(|| rank_correlation(&runs)),
             runs,

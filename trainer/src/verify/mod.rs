@@ -1,34 +1,39 @@
-//! Judging a blob against reference runs, through the runtime.
+//! Comparing a blob with reference runs, through the runtime.
 
+mod compared;
 mod errors;
 mod folds;
-mod judge;
+mod gate;
+mod names;
 mod table;
 mod tally;
 #[cfg(test)]
 mod tests;
 mod totals;
-mod trial;
+mod verifier;
 
 use nirom_runtime::{Model, PredictError};
 use nirom_study::{RunSource, Study, StudyError};
 use serde::Serialize;
 
+pub(crate) use self::{compared::ComparedRuns, tally::INTERVAL};
+use self::{
+    compared::ComparedRuns as Trial,
+    totals::{MOST_KEPT, Totals},
+    verifier::{Verifier, accepts},
+};
 pub use self::{
-    errors::{Errors, FieldErrors, LargestError, WorstPoint},
+    errors::{Errors, FieldErrors, LargestError, PeakError, WorstPoint},
+    gate::Miss,
+    names::{point_name, split_unit, with_unit},
     table::TableRow,
 };
-use self::{
-    judge::{Judge, accepts},
-    totals::{MOST_KEPT, Totals},
-};
-pub(crate) use self::{tally::INTERVAL, trial::Trial};
-use crate::Predictor;
+use crate::{Outside, Predictor};
 
 /// The runs whose inputs are held at a time.
 const BATCH_RUNS: usize = 1 << 12;
 
-/// Why a model could not be judged.
+/// Why a model could not be verified.
 #[derive(Debug, thiserror::Error)]
 pub enum VerifyError {
     /// The study could not be read, or does not fit the model.
@@ -70,10 +75,13 @@ pub struct VerifyConfig {
 pub struct Verification {
     /// The runs that were compared.
     pub runs: usize,
-    /// The runs outside this model's valid range.
+    /// The runs that this model does not accept: outside its ranges or its support.
     pub runs_out_of_range: usize,
     /// The runs that were left out, as this model or one beside it cannot predict them.
     pub runs_skipped: usize,
+    /// What was done with the runs that the model does not accept.
+    #[serde(skip)]
+    pub outside: Outside,
     /// The compared runs that the model was trained on. It is a lower bound for a blob that
     /// remembers only some of its runs.
     pub training_runs: usize,
@@ -94,7 +102,7 @@ pub struct Verification {
 }
 
 impl VerifyConfig {
-    /// Judges each model on the same runs of `study`. Inputs and fields are matched by name.
+    /// Compares each model with the same runs of `study`. Inputs and fields are matched by name.
     ///
     /// With a [`StreamedStudy`](nirom_study::StreamedStudy), memory does not grow with the runs.
     pub fn verify(
@@ -102,32 +110,44 @@ impl VerifyConfig {
         models: &[Model],
         study: &dyn RunSource,
     ) -> Result<Vec<Verification>, VerifyError> {
+        Self::verify_with(self.clamp.into(), models, study)
+    }
+
+    /// [`Self::verify`], with a choice of what to do with the runs that a model does not accept.
+    pub fn verify_with(
+        outside: Outside,
+        models: &[Model],
+        study: &dyn RunSource,
+    ) -> Result<Vec<Verification>, VerifyError> {
         let runs = study.runs();
-        let mut judges: Vec<Judge> = models.iter().map(Judge::new).collect();
+        let mut verifiers: Vec<_> =
+            models.iter().map(|model| Verifier::new(model, outside)).collect();
         for first in (0..runs).step_by(BATCH_RUNS) {
             let batch = study.take(&Vec::from_iter(first..runs.min(first + BATCH_RUNS)))?;
             let aligned = models.iter().map(|model| align(model, &batch));
             let studies = aligned.collect::<Result<Vec<_>, _>>()?;
             let is_accepted = |&run: &usize| {
-                self.clamp
+                outside != Outside::Refuse
                     || models.iter().zip(&studies).all(|(model, study)| accepts(model, study, run))
             };
             let compared: Vec<usize> = (0..batch.runs()).filter(is_accepted).collect();
             let quota = (MOST_KEPT * batch.runs()).div_ceil(runs);
-            for (judge, study) in judges.iter_mut().zip(&studies) {
-                judge.add(study, first, &compared, quota)?;
+            for (verifier, study) in verifiers.iter_mut().zip(&studies) {
+                verifier.add(study, first, &compared, quota)?;
             }
         }
-        if judges.iter().any(|judge| judge.totals.runs == 0) {
+        if verifiers.iter().any(|verifier| verifier.totals.runs == 0) {
             let first = study.take(&Vec::from_iter(0..runs.min(1)))?;
             let refusal = |model: &Model| {
-                Predictor::new(*model, false).check(align(model, &first).ok()?.inputs()).err()
+                Predictor::new(*model, Outside::Refuse)
+                    .check(align(model, &first).ok()?.inputs())
+                    .err()
             };
             let example =
                 models.iter().find_map(refusal).map(|error| format!("; in run 1, {error}"));
             return Err(VerifyError::NoRunInRange { runs, example: example.unwrap_or_default() });
         }
-        Ok(judges.into_iter().map(|judge| judge.verification(runs)).collect())
+        Ok(verifiers.into_iter().map(|verifier| verifier.verification(runs)).collect())
     }
 }
 
@@ -140,6 +160,7 @@ impl Verification {
             runs,
             runs_out_of_range,
             runs_skipped: all_runs - runs,
+            outside: Outside::Refuse,
             training_runs: 0,
             seconds_per_prediction,
             errors,
@@ -147,33 +168,6 @@ impl Verification {
             point_nrmse,
             compared,
         }
-    }
-
-    /// Passes if every run was compared and every field's NRMSE is at most `limit`, or says why not.
-    pub fn check(&self, limit: f64) -> Result<(), String> {
-        if self.runs_skipped > 0 {
-            let (skipped, all) = (self.runs_skipped, self.runs_skipped + self.runs);
-            return Err(format!("{skipped} of {all} runs are out of range and were not checked"));
-        }
-        if !self.errors.rmse.is_finite() {
-            return Err("some predictions are not finite".into());
-        }
-        if self.errors.nrmse.is_nan() {
-            return Err("NRMSE is undefined, as no point varies between the runs".into());
-        }
-        for FieldErrors { name, errors, .. } in &self.fields {
-            let LargestError { error, truth, .. } = errors.largest_error;
-            // A constant field has no range, so its error is held against its size.
-            let (measure, value) = match errors.worst_point {
-                Some(_) => ("NRMSE", errors.nrmse),
-                None if error == 0.0 => continue,
-                None => ("relative error", error / truth.abs()),
-            };
-            if value > limit || limit.is_nan() {
-                return Err(format!("the {measure} of {name:?} is {value:.3e}, over {limit:e}"));
-            }
-        }
-        Ok(())
     }
 
     /// What a reader must know before trusting the figures.
@@ -185,7 +179,7 @@ impl Verification {
             let least = if seen < runs { "at least " } else { "" };
             warnings.push(format!(
                 "the model was trained on {least}{seen} of these {runs} runs, so the errors \
-                 flatter it; use runs that it has not seen, or train with --folds"
+                 are too low; use runs that it has not seen, or train with --folds"
             ));
         }
         if skipped > 0 {
@@ -194,7 +188,11 @@ impl Verification {
                 "{skipped} of {all} runs are outside {whose} valid range and were left out"
             ));
         } else if outside > 0 {
-            warnings.push(format!("{outside} of {all} runs were clamped to the valid range"));
+            let done = match self.outside {
+                Outside::Extrapolate => "are outside the valid range and were extrapolated",
+                _ => "were clamped to the valid range",
+            };
+            warnings.push(format!("{outside} of {all} runs {done}"));
         }
         if self.errors.nrmse.is_nan() {
             warnings.push("no point varies between these runs, so NRMSE is undefined".into());
@@ -205,6 +203,6 @@ impl Verification {
 
 /// The study with the model's inputs and fields, in its order.
 pub(crate) fn align(model: &Model, study: &Study) -> Result<Study, StudyError> {
-    let predictor = Predictor::new(*model, false);
+    let predictor = Predictor::new(*model, Outside::Refuse);
     study.aligned(&predictor.input_names(), &predictor.fields())
 }

@@ -1,6 +1,6 @@
 //! Results in words, with a column for each model, for the terminal and the report.
 
-use super::{Errors, FieldErrors, Verification};
+use super::{Errors, FieldErrors, Verification, WorstPoint, with_unit};
 
 /// A line of a table of results.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,13 +23,13 @@ const OF_MODEL: [Measure<Verification>; 5] = [
     ("NRMSE of all fields", |result| (result.fields.len() > 1).then(|| result.nrmse_text())),
 ];
 
-const OF_FIELD: [Measure<FieldErrors>; 10] = [
+const OF_FIELD: [Measure<FieldErrors>; 12] = [
     ("NRMSE", |field| Some(short(field.errors.nrmse))),
     ("Worst point's NRMSE", |field| {
-        let worst = field.errors.worst_point?;
-        Some(format!("{} (point {})", short(worst.nrmse), worst.point_index))
+        let WorstPoint { nrmse, point_index: point } = field.errors.worst_point?;
+        Some(format!("{} at {} (point {point})", short(nrmse), field.point_name(point)))
     }),
-    ("RMSE", |field| Some(short(field.errors.rmse))),
+    ("RMSE", |field| Some(with_unit(field.errors.rmse, &field.name))),
     ("Relative error", |field| Some(short(field.errors.relative_error))),
     ("R²", |field| {
         // Enough digits to show how far it is from 1.
@@ -39,7 +39,15 @@ const OF_FIELD: [Measure<FieldErrors>; 10] = [
     ("Largest error", |field| {
         let largest = field.errors.largest_error;
         let (run, point) = (largest.run_index + 1, largest.point_index);
-        Some(format!("{} (run {run}, point {point})", short(largest.error)))
+        let (error, name) = (with_unit(largest.error, &field.name), field.point_name(point));
+        Some(format!("{error} at {name} (run {run}, point {point})"))
+    }),
+    ("RMSE of a run's peak", |FieldErrors { name, errors, peak_error, .. }| {
+        (errors.points > 1).then(|| with_unit(peak_error.rmse, name))
+    }),
+    ("Largest error of a peak", |FieldErrors { name, errors, peak_error, .. }| {
+        let (error, run) = (with_unit(peak_error.largest, name), peak_error.run_index + 1);
+        (errors.points > 1).then(|| format!("{error} (run {run})"))
     }),
     ("Within 1.96 std dev", |field| field.errors.coverage_text()),
     ("Std dev's rank correlation", |field| {
@@ -51,8 +59,8 @@ const OF_FIELD: [Measure<FieldErrors>; 10] = [
             Some(format!("{constant_points} of {points}"))
         },
     ),
-    ("RMSE at constant points", |FieldErrors { errors, .. }| {
-        (errors.constant_points > 0).then(|| short(errors.constant_rmse))
+    ("RMSE at constant points", |FieldErrors { name, errors, .. }| {
+        (errors.constant_points > 0).then(|| with_unit(errors.constant_rmse, name))
     }),
 ];
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use nirom_linalg::slices::interleaved;
 use rayon::prelude::*;
 
-use super::{LargestError, Trial, VerifyError};
+use super::{ComparedRuns, LargestError, VerifyError};
 use crate::{
     lanes::{combine, sum_of_squares, update},
     predict::{PARALLEL_VALUES, ROW_VALUES},
@@ -37,20 +37,22 @@ pub struct Tally {
     pub variation: f64,
     /// Each row's sum of squared errors and sum of variances, unless it was sampled out.
     pub rows: Vec<[f64; 2]>,
+    /// Each row's highest reference value and highest prediction.
+    pub peaks: Vec<[f64; 2]>,
     pub largest: LargestError,
 }
 
 impl Tally {
     /// Tallies all rows of a range of points.
-    pub fn of(trial: &Trial, points: Range<usize>) -> Result<Self, VerifyError> {
-        let rows = trial.runs.len();
+    pub fn of(compared: &ComparedRuns, points: Range<usize>) -> Result<Self, VerifyError> {
+        let rows = compared.runs.len();
         if points.len() > BLOCK_POINTS {
-            return Self::of_blocks(trial, points);
+            return Self::of_blocks(compared, points);
         }
         let work = rows * (points.len() + ROW_VALUES);
         let count = (rows / 16).min(work / PARALLEL_VALUES).clamp(1, MOST_STRIPES);
         let stripe = |k: usize| {
-            Self::of_stripe(trial, k * rows / count..(k + 1) * rows / count, points.clone())
+            Self::of_stripe(compared, k * rows / count..(k + 1) * rows / count, points.clone())
         };
         if count == 1 {
             return stripe(0);
@@ -60,13 +62,13 @@ impl Tally {
     }
 
     /// Goes by a block for each thread, so that only the result is as wide as the field.
-    fn of_blocks(trial: &Trial, points: Range<usize>) -> Result<Self, VerifyError> {
+    fn of_blocks(compared: &ComparedRuns, points: Range<usize>) -> Result<Self, VerifyError> {
         let count = points.len().div_ceil(BLOCK_POINTS).next_multiple_of(2);
         let edge = |k: usize| points.start + k * points.len() / count;
-        let (mut whole, threads) = (Self::empty(trial.runs.len()), rayon::current_num_threads());
+        let (mut whole, threads) = (Self::empty(compared.runs.len()), rayon::current_num_threads());
         for first in (0..count).step_by(threads) {
             let blocks = (first..count.min(first + threads)).into_par_iter();
-            let blocks: Vec<_> = blocks.map(|k| Self::of(trial, edge(k)..edge(k + 1))).collect();
+            let blocks: Vec<_> = blocks.map(|k| Self::of(compared, edge(k)..edge(k + 1))).collect();
             for block in blocks {
                 whole = whole.beside(block?);
             }
@@ -85,6 +87,7 @@ impl Tally {
             covered: Vec::new(),
             variation: 0.0,
             rows: vec![[0.0; 2]; count],
+            peaks: vec![[f64::NEG_INFINITY; 2]; count],
             largest: LargestError::NONE,
         }
     }
@@ -103,6 +106,7 @@ impl Tally {
         self.covered.extend(next.covered);
         self.variation += next.variation;
         update(self.rows.as_flattened_mut(), next.rows.as_flattened(), |a, b| a + b);
+        update(self.peaks.as_flattened_mut(), next.peaks.as_flattened(), larger);
         Self { largest: self.largest.max(next.largest), ..self }
     }
 
@@ -119,12 +123,13 @@ impl Tally {
         update(&mut self.squares, &next.squares, |a, b| a + b);
         update(&mut self.covered, &next.covered, |a, b| a + b);
         self.rows.extend(next.rows);
+        self.peaks.extend(next.peaks);
         Self { largest: self.largest.max(next.largest), ..self }
     }
 
     /// Sums are about an origin, the stripe's first row, so that a large offset does not cancel.
     fn of_stripe(
-        trial: &Trial,
+        compared: &ComparedRuns,
         rows: Range<usize>,
         points: Range<usize>,
     ) -> Result<Self, VerifyError> {
@@ -139,15 +144,15 @@ impl Tally {
             ..Self::empty(0)
         };
         let (mut work, mut origin) = (zeros(), zeros());
-        let (mut field, mut scratch) = (vec![0.0; width], trial.scratch());
-        let mut std_dev = vec![0.0; if trial.has_std_dev() { width } else { 0 }];
+        let mut predicted = compared.room(width);
         let height = if width >= WIDE_ROW { 1 } else { 8 * WIDE_ROW / width.max(1) };
         for top in rows.clone().step_by(height) {
             let batch = top..rows.end.min(top + height);
-            let values = trial.study.values().read(batch.clone(), points.clone())?;
+            let values = compared.study.values().read(batch.clone(), points.clone())?;
             let values = if height == 1 { values } else { values.transpose() };
             for (row, truth) in batch.zip(values.as_slice().chunks_exact(width.max(1))) {
-                trial.predict(row, points.start, [&mut field, &mut std_dev], &mut scratch)?;
+                compared.predict(row, points.start, &mut predicted)?;
+                let (field, std_dev) = (&predicted.field, predicted.std_dev.as_deref());
                 if row == rows.start {
                     origin.copy_from_slice(truth);
                 }
@@ -155,14 +160,14 @@ impl Tally {
                     #[inline(always)]
                     || {
                         tally.add_truth(truth, &origin, &mut work);
-                        tally.add_errors(truth, &field, &std_dev, &mut work)
+                        tally.add_errors(truth, field, std_dev.unwrap_or_default(), &mut work)
                     },
                 );
                 if error > tally.largest.error {
                     let point = work.iter().position(|&other| other == error).unwrap_or(0);
                     tally.largest = LargestError {
                         error,
-                        run_index: trial.runs[row],
+                        run_index: compared.runs[row],
                         point_index: points.start + point,
                         truth: truth[point],
                         predicted: field[point],
@@ -198,8 +203,15 @@ impl Tally {
             *count += u32::from(error <= INTERVAL * f64::from(std_dev));
         }
         self.rows.push([sum_of_squares(errors), sum_of_squares(std)]);
-        interleaved(errors, 0.0, larger).into_iter().fold(0.0, larger)
+        self.peaks.push([highest(truth), highest(field)]);
+        highest(errors)
     }
+}
+
+#[inline(always)]
+fn highest<T: Copy + Into<f64>>(values: &[T]) -> f64 {
+    let lanes = interleaved(values, f64::NEG_INFINITY, |high, value| larger(high, value.into()));
+    lanes.into_iter().fold(f64::NEG_INFINITY, larger)
 }
 
 #[inline(always)]

@@ -3,7 +3,7 @@
 use nalgebra::DMatrix;
 use nirom_study::Study;
 
-use crate::{Family, Predictor, TrainConfig, VerifyConfig};
+use crate::{Family, Outside, Predictor, TrainConfig, VerifyConfig};
 
 /// A small change on a large offset; every seventh point is constant.
 fn study(runs: usize, points: usize) -> Study {
@@ -21,10 +21,11 @@ fn the_measures_match_their_definitions_across_batches_stripes_and_blocks() {
         let (blob, reference) =
             (config.train(&study(5, points)).unwrap().blob, study(runs, points));
         let model = blob.load().unwrap();
-        let found = &VerifyConfig::default().verify(&[model], &reference).unwrap()[0].errors;
+        let result = VerifyConfig::default().verify(&[model], &reference).unwrap().remove(0);
+        let (found, peak) = (&result.errors, result.fields[0].peak_error);
 
         let (mut fields, mut std_devs) = (vec![0.0; runs * points], vec![0.0; runs * points]);
-        let predictor = Predictor::new(model, false);
+        let predictor = Predictor::new(model, Outside::Refuse);
         predictor.predict(reference.inputs(), &mut fields, &mut std_devs).unwrap();
         let matrix = |rows: &[f32]| DMatrix::from_row_slice(runs, points, rows).cast::<f64>();
         let truth = reference.values().read(0..runs, 0..points).unwrap();
@@ -38,7 +39,12 @@ fn the_measures_match_their_definitions_across_batches_stripes_and_blocks() {
         let inside = errors.zip_map(&std_devs, |error, std_dev| f64::from(error <= 1.96 * std_dev));
         let variation = runs as f64 * truth.row_variance().sum();
         let largest = found.largest_error;
+        let predicted = matrix(&fields);
+        let peaks = DMatrix::from_fn(runs, 1, |r, _| predicted.row(r).max() - truth.row(r).max());
         for (measured, defined) in [
+            (peak.rmse, peaks.norm() / (runs as f64).sqrt()),
+            (peak.largest, peaks.amax()),
+            (peaks[peak.run_index].abs(), peaks.amax()),
             (found.nrmse, mean(&|p| errors.column(p).norm() / (runs as f64).sqrt() / span(p))),
             (found.coverage.unwrap(), mean(&|p| inside.column(p).mean())),
             (found.rmse, errors.norm() / (errors.len() as f64).sqrt()),

@@ -5,6 +5,7 @@ use std::{io::Read, process::Stdio, sync::LazyLock};
 use nalgebra::DMatrix;
 use nirom::{
     Blob,
+    graph::{Graph, Register, Support, Warp},
     study::{Purpose, StudyFiles, read_matrix, write_table},
 };
 
@@ -71,11 +72,76 @@ fn a_row_out_of_range_is_refused_before_any_output_or_clamped() {
     folder.save("x.csv", format!("speed,load\n{}# last\n2,900\n", "2,20\n".repeat(9000)));
     folder.assert_refused(
         "predict m --inputs x.csv",
-        &["x.csv: row 9001 (line 9003)", "load is 900", "--clamp"],
+        &["x.csv: row 9001 (line 9003)", "load is 900", "--clamp", "--extrapolate"],
     );
     let [_, high] = Blob::from_bytes(&MODEL).load().unwrap().ranges()[1];
     let at_the_edge = folder.run(&format!("predict m --at 2,{high}"));
     assert_eq!(folder.run("predict m --at 2,900 --clamp"), at_the_edge);
+}
+
+/// The model of `blob` with a support: the load is 20 · speed − 10, give or take 0.4.
+pub fn on_a_line(blob: &[u8]) -> Graph {
+    let mut graph = Graph::decode(&Blob::from_bytes(blob).load().unwrap()).unwrap();
+    let warp = |input, origin, half_range: f32| Warp {
+        source: Register::input(input),
+        degree: 1,
+        origin,
+        slope: 1e-6 / half_range,
+        floor: -0.5,
+        gain: 1e6,
+        offset: 0.0,
+    };
+    graph.sections.support = Some(Support {
+        warps: vec![warp(0, 2.0, 1.0), warp(1, 30.0, 20.0)],
+        quadratic: false,
+        weights: vec![0.0, 50.0, -50.0],
+        centre: vec![2.0, 30.0],
+    });
+    graph
+}
+
+fn numbers(table: &str) -> Vec<f64> {
+    table.lines().nth(1).unwrap().split(',').map(|value| value.parse().unwrap()).collect()
+}
+
+#[test]
+fn inputs_that_no_run_supports_are_named_with_the_nearest_that_are_accepted() {
+    let (folder, _) = folder_with_model(1);
+    folder.save("line", on_a_line(&MODEL).encode().unwrap().bytes());
+    let parts = [
+        "speed = 2.5, load = 30.0 together",
+        "speed = 2.2",
+        "load = 34.8",
+        "add runs",
+        "--clamp",
+        "--extrapolate",
+    ];
+    folder.assert_refused("predict line --at 2.5,30", &parts);
+    let message = folder.command("predict line --at 2.5,30").output().unwrap().stderr;
+    let message = String::from_utf8(message).unwrap();
+    let nearest =
+        message.split(" have ").nth(1).unwrap().split(';').next().unwrap().replace(' ', "");
+    assert_eq!(
+        folder.run(&format!("predict line --at {nearest}")),
+        folder.run("predict line --at 2.5,30 --clamp")
+    );
+    assert_eq!(
+        folder.run("predict line --at 2.5,30 --extrapolate"),
+        folder.run("predict m --at 2.5,30")
+    );
+}
+
+#[test]
+fn extrapolation_continues_a_linear_field() {
+    let (folder, _) = folder_with_model(1);
+    let field = numbers(&folder.run("predict m --at 3.8,62 --extrapolate --std-dev s.csv"));
+    let std_dev = numbers(&String::from_utf8(folder.read("s.csv")).unwrap());
+    let errors = Vec::from_iter(field.iter().zip(simulate(3.8, 62.0)).map(|(a, b)| (a - b).abs()));
+    assert!(errors[..4].iter().all(|&error| error < 2.0), "{errors:?}");
+    assert!(
+        errors[4..].iter().zip(&std_dev[4..]).all(|(error, std_dev)| error < &(1.96 * std_dev))
+    );
+    folder.assert_refused("predict m --at 2,20 --extrapolate --clamp", &["cannot be used with"]);
 }
 
 #[test]
@@ -186,7 +252,7 @@ fn an_interruption_leaves_the_earlier_file() {
 #[test]
 fn clamping_one_input_does_not_hide_another_that_is_not_finite() {
     let blob = Blob::from_bytes(&MODEL);
-    let predictor = nirom::Predictor::new(blob.load().unwrap(), true);
+    let predictor = nirom::Predictor::new(blob.load().unwrap(), nirom::Outside::Clamp);
     let inputs = DMatrix::from_row_slice(2, 2, &[9.0, 900.0, 9.0, f64::NAN]);
     assert_eq!(predictor.check(&inputs.rows(0, 1).into()).unwrap(), 1);
     assert_eq!(predictor.check(&inputs).unwrap_err().row, 1);

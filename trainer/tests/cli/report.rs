@@ -1,5 +1,7 @@
 //! `verify --report` and `demo`.
 
+use nirom::graph::{Claim, WorstRun};
+
 use super::*;
 
 /// A folder with the model `m` of a field on a 6 × 8 grid, and that grid as a mesh.
@@ -56,6 +58,36 @@ fn fields_are_drawn_on_what_they_lie_on() {
 fn names_stay_text() {
     let page = report(&folder_with_grid("<script>x&y</script>"), "");
     assert!(page.contains("&lt;script&gt;x&amp;y&lt;/script&gt;") && !page.contains("<script"));
+}
+
+#[test]
+fn the_head_gives_errors_in_units_beside_the_models_claims() {
+    let folder = folder_with_study();
+    folder.run("train --model pod-gp --inputs x.csv --fields heat.csv -o m");
+    let mut graph = predict::on_a_line(&folder.read("m"));
+    graph.description.fields[0].name = "<b>Q [W]".into();
+    graph.description.inputs[0].name = "speed (m/s)".into();
+    let worst_runs = vec![WorstRun { run: 17, file: "<i>17.vtu".into(), largest_error: 0.25 }];
+    graph.sections.claims = vec![Claim { expected_nrmse: 0.0123, largest_error: 0.5, worst_runs }];
+    let [low, high] = graph.description.inputs[0].valid;
+    let blob = graph.encode().unwrap();
+    folder.save("m", blob.bytes());
+    folder.run("verify m --inputs x.csv --fields heat.csv --extrapolate --report r.html");
+    let page = String::from_utf8(folder.read("r.html")).unwrap();
+    let head = page.split("<h2>").next().unwrap();
+    for part in [
+        &format!("CRC-32 {:08x}", u32::from_le_bytes(*blob.bytes().last_chunk().unwrap())),
+        &format!("<b>speed</b> {low:?} to {high:?} m/s"),
+        "restricted",
+        " W at &lt;b&gt;Q[",
+        "a run's peak",
+        "expected 1.23e-2",
+        "expected up to 5.00e-1 W",
+        "run 17 (&lt;i&gt;17.vtu): 2.50e-1 W",
+    ] {
+        assert!(head.contains(part), "{part}");
+    }
+    assert!(!page.contains("<b>Q"));
 }
 
 #[test]

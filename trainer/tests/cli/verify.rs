@@ -64,7 +64,7 @@ fn a_planted_error_is_found_in_its_field_run_and_point() {
     assert!(per_point.lines().nth(1).unwrap().split(',').nth(2).unwrap().starts_with("0.12"));
 
     let table = folder.run(&format!("verify m m {REFERENCE}"));
-    assert_eq!(table.matches("(run 4, point 2)").count(), 2, "{table}");
+    assert_eq!(table.matches("at pressure[2] (run 4, point 2)").count(), 2, "{table}");
     for (limit, code) in [(0.05, 0), (0.03, 1)] {
         // The mean of all six points is under both limits; the pressure's is not.
         let (found, json, _) = verify(&folder, &format!("m m {REFERENCE} --max-nrmse {limit}"));
@@ -97,6 +97,59 @@ fn a_gate_does_not_pass_on_what_it_could_not_check() {
     let flat = folder_with_reference(&CASES, |_, values| values[4..].fill(-1e-3));
     let (code, _, messages) = verify(&flat, &format!("m {REFERENCE} --max-nrmse 0.5"));
     assert!(code == 1 && messages.contains("heat"), "{messages}");
+}
+
+#[test]
+fn the_largest_error_is_named_in_its_field_and_held_to_that_fields_limit() {
+    let folder = folder_with_reference(&CASES, |run, values| {
+        values[3] += 40.0 * f64::from(run == 3);
+        values[5] += 2.0 * f64::from(run == 1);
+    });
+    assert!(folder.run(&format!("verify m {REFERENCE}")).contains("at heat[1] (run 2, point 5)"));
+    let (_, json, _) = verify(&folder, &format!("m {REFERENCE}"));
+    let peak = &json["fields"][0]["peak_error"];
+    assert_eq!((&peak["run_index"], &json["fields"][1]["first_point"]), (&3.into(), &4.into()));
+    assert_near(&peak["largest"], 40.0);
+    assert_near(&peak["rmse"], 20.0);
+    for (limits, missed) in [
+        ("41", None),
+        ("39", Some("pressure[3] in run 4")),
+        ("heat=3", None),
+        ("heat=1", Some("heat[1] in run 2")),
+        ("3 --max-error pressure=41", None),
+        ("pressure=41 --max-error 1", Some("heat[1]")),
+        ("41 --max-nrmse 1e-3", Some("NRMSE")),
+    ] {
+        let (code, json, messages) =
+            verify(&folder, &format!("m {REFERENCE} --max-error {limits}"));
+        assert_eq!((code, &json["passed"]), (missed.is_some().into(), &missed.is_none().into()));
+        assert!(messages.contains(missed.unwrap_or_default()), "{messages}");
+    }
+    for (limits, part) in
+        [("cold=1", "pressure, heat"), ("1 --max-error 2", "two limits"), ("heat=x", "number")]
+    {
+        folder.assert_refused(&format!("verify m {REFERENCE} --max-error {limits}"), &[part]);
+    }
+}
+
+#[test]
+fn runs_off_the_support_count_as_out_of_range() {
+    let cases = [(1.2, 14.0), (2.6, 42.0), (2.9, 33.0), (3.6, 62.0)];
+    let folder = folder_with_reference(&cases, |_, _| {});
+    folder.save("m", predict::on_a_line(&folder.read("m")).encode().unwrap().bytes());
+    let (code, json, _) = verify(&folder, &format!("m {REFERENCE} --max-error 1e9"));
+    assert_eq!((code, [&json["runs"], &json["runs_out_of_range"]]), (1, [&2.into(); 2]));
+    let [clamped, extrapolated] = ["clamp", "extrapolate"].map(|choice| {
+        let (code, json, messages) =
+            verify(&folder, &format!("m {REFERENCE} --max-error 1e9 --{choice}"));
+        assert_eq!(
+            (code, [&json["runs"], &json["runs_out_of_range"]]),
+            (0, [&4.into(), &2.into()])
+        );
+        assert!(messages.contains(&format!("were {choice}")), "{messages}");
+        json["rmse"].as_f64().unwrap()
+    });
+    assert!(extrapolated < 0.05 * clamped, "{extrapolated} and {clamped}");
 }
 
 #[test]

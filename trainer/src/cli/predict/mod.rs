@@ -11,11 +11,11 @@ use std::{
 
 use anyhow::{Result, bail, ensure};
 use nirom::{
-    Predictor,
+    BatchError, Outside, Predictor,
     study::{StudyFiles, same_file},
 };
 
-use super::{mesh_files::MeshFiles, model_file::ModelFile, note};
+use super::{mesh_files::MeshFiles, model_file::ModelFile, note, outside_args::OutsideArgs};
 use outputs::Outputs;
 use rows::Rows;
 
@@ -50,9 +50,8 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     std_dev: Option<PathBuf>,
 
-    /// Move inputs that are outside the model's valid range into it, instead of failing
-    #[arg(long)]
-    clamp: bool,
+    #[command(flatten)]
+    outside: OutsideArgs,
 
     /// The axes of a row in .npy and .vtu output, such as 32x32 [default: as in the study]
     #[arg(long, value_name = "AxB", value_delimiter = 'x')]
@@ -70,30 +69,42 @@ pub fn run(args: &Args, _out: &mut dyn Write) -> Result<ExitCode> {
         "{} has no error bars; train it again without --no-std-dev",
         args.model.display()
     );
-    let predictor = Predictor::new(model, args.clamp);
+    let predictor = Predictor::new(model, args.outside.choice());
     args.check_paths()?;
     let rows = Rows::open(args, &predictor.input_names())?;
 
     // Every row is checked first, so that a bad one cannot leave half a table in a pipe.
-    let mut clamped = 0;
+    let mut outside = 0;
     for batch in rows.batches(BATCH_ROWS) {
-        clamped += predictor
+        outside += predictor
             .check(&rows.read(batch.clone())?)
             .map_err(|error| rows.explain(batch, error))?;
     }
-    if clamped > 0 {
-        note(format_args!("clamped {clamped} of {} rows to the valid range", rows.len()));
+    let share = format!("{outside} of {} rows", rows.len());
+    match args.outside.choice() {
+        Outside::Clamp if outside > 0 => note(format_args!("clamped {share} to the valid range")),
+        Outside::Extrapolate if outside > 0 => note(format_args!("extrapolated {share}")),
+        _ => {}
     }
 
     let mut outputs = Outputs::create(args, &predictor, rows.len())?;
-    let (mut fields, mut std_devs) = (Vec::new(), Vec::new());
+    let (mut fields, mut std_devs) = (Vec::new(), args.std_dev.as_ref().map(|_| Vec::new()));
     let batch_rows = (BATCH_VALUES / predictor.points().max(1)).clamp(1, BATCH_ROWS);
     for batch in rows.batches(batch_rows) {
         fields.resize(batch.len() * predictor.points(), 0.0);
-        std_devs.resize(if args.std_dev.is_some() { fields.len() } else { 0 }, 0.0);
-        let predicted = predictor.predict(&rows.read(batch.clone())?, &mut fields, &mut std_devs);
-        predicted.map_err(|error| rows.explain(batch.clone(), error))?;
-        outputs.write(batch, &fields, &std_devs)?;
+        let inputs = rows.read(batch.clone())?;
+        let predicted = match &mut std_devs {
+            Some(std_devs) => {
+                std_devs.resize(fields.len(), 0.0);
+                predictor.predict(&inputs, &mut fields, std_devs)
+            }
+            None => predictor.predict_fields(&inputs, &mut fields),
+        };
+        predicted.map_err(|error| match error {
+            BatchError::Row(error) => rows.explain(batch.clone(), error),
+            other => other.into(),
+        })?;
+        outputs.write(batch, &fields, std_devs.as_deref())?;
     }
     outputs.commit()?;
     Ok(ExitCode::SUCCESS)

@@ -43,18 +43,24 @@ impl Outputs {
         Ok(Self(outputs.collect::<Result<_>>()?))
     }
 
-    /// Writes the results for `rows`. `std_devs` is empty if none were asked for.
-    pub fn write(&mut self, rows: Range<usize>, fields: &[f32], std_devs: &[f32]) -> Result<()> {
-        match &mut self.0[..] {
-            [both] if !std_devs.is_empty() => {
+    /// Writes the results for `rows`.
+    pub fn write(
+        &mut self,
+        rows: Range<usize>,
+        fields: &[f32],
+        std_devs: Option<&[f32]>,
+    ) -> Result<()> {
+        match (&mut self.0[..], std_devs) {
+            ([both], Some(std_devs)) => {
                 let points = fields.len() / rows.len();
                 let pairs = fields.chunks(points).zip(std_devs.chunks(points));
                 both.write(rows, &pairs.flat_map(<[_; 2]>::from).collect::<Vec<_>>().concat())
             }
-            outputs => {
+            (outputs, _) => {
                 let has_other = outputs.len() > 1
                     && !outputs.iter().any(|output| matches!(output, Output::Closed));
-                for (output, values) in outputs.iter_mut().zip([fields, std_devs]) {
+                for (output, values) in outputs.iter_mut().zip([fields].into_iter().chain(std_devs))
+                {
                     match output.write(rows.clone(), values) {
                         Err(error) if has_other && reader_left(&error) => *output = Output::Closed,
                         written => written?,

@@ -48,7 +48,13 @@ impl Rows {
 
     pub fn explain(&self, batch: Range<usize>, error: RowError) -> anyhow::Error {
         let remedy = match error.cause {
-            PredictError::OutOfRange { .. } => "; --clamp moves it into the range",
+            PredictError::OutOfRange { value, .. } if value.is_finite() => {
+                "; --clamp moves it into the range, and --extrapolate answers anyway"
+            }
+            PredictError::Unsupported => {
+                "; add runs there and train again, use --clamp to take those values, or \
+                 --extrapolate to answer anyway"
+            }
             _ => "",
         };
         match self {

@@ -3,11 +3,12 @@
 use nirom_runtime::Model;
 use nirom_study::Study;
 
-use super::{Trial, Verification, VerifyError, totals::Totals};
-use crate::fingerprint;
+use super::{ComparedRuns, Verification, VerifyError, totals::Totals};
+use crate::{Outside, Predictor, fingerprint, predict::read_row};
 
-pub struct Judge<'b> {
+pub struct Verifier<'b> {
     model: Model<'b>,
+    outside: Outside,
     /// The sorted hashes of the training runs that the blob remembers.
     known: &'b [[u8; 4]],
     /// The compared runs that have one of those hashes.
@@ -16,10 +17,17 @@ pub struct Judge<'b> {
     pub totals: Totals,
 }
 
-impl<'b> Judge<'b> {
-    pub fn new(model: &'b Model<'b>) -> Self {
+impl<'b> Verifier<'b> {
+    pub fn new(model: &'b Model<'b>, outside: Outside) -> Self {
         let known = model.notes().map_or(&[][..], |notes| notes.fingerprints.as_chunks().0);
-        Self { model: *model, known, matches: 0, out_of_range: 0, totals: Totals::default() }
+        Self {
+            model: *model,
+            outside,
+            known,
+            matches: 0,
+            out_of_range: 0,
+            totals: Totals::default(),
+        }
     }
 
     /// Adds the `compared` runs of a `batch` that starts at run `first` of the whole study.
@@ -35,26 +43,29 @@ impl<'b> Judge<'b> {
         if compared.is_empty() {
             return Ok(());
         }
+        let predictor = Predictor::new(self.model, self.outside);
         let runs = compared.iter().map(|run| first + run).collect();
-        let trial = Trial::new(batch.select(compared), runs, self.model);
-        for run in trial.study.inputs().row_iter() {
+        let rows = ComparedRuns { study: batch.select(compared), runs, predictor };
+        for run in rows.study.inputs().row_iter() {
             let hash = fingerprint(run.iter().map(|&x| x as f32));
             let found = self.known.binary_search_by_key(&hash, |&bytes| u32::from_le_bytes(bytes));
             self.matches += usize::from(found.is_ok());
         }
-        self.totals.add(&trial, quota)
+        self.totals.add(&rows, quota)
     }
 
     pub fn verification(self, all_runs: usize) -> Verification {
         // Among very many runs, a few 32-bit hashes match by chance.
         let by_chance = self.totals.runs as f64 * self.known.len() as f64 / 2_f64.powi(32);
         let training_runs = if self.matches as f64 > 100.0 * by_chance { self.matches } else { 0 };
-        Verification { training_runs, ..Verification::of(self.totals, all_runs, self.out_of_range) }
+        let measured = Verification::of(self.totals, all_runs, self.out_of_range);
+        Verification { training_runs, outside: self.outside, ..measured }
     }
 }
 
-/// Whether a run is inside the model's valid range.
+/// Whether the model accepts a run's inputs.
 pub fn accepts(model: &Model, study: &Study, run: usize) -> bool {
-    let inputs = study.inputs().row(run);
-    inputs.iter().zip(model.ranges()).all(|(&x, &[low, high])| (low..=high).contains(&(x as f32)))
+    let mut inputs = Vec::new();
+    read_row(study.inputs(), run, &mut inputs);
+    model.check(&inputs).is_ok()
 }
