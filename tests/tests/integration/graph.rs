@@ -11,6 +11,8 @@ use nirom::{
 };
 use nirom_harness::{synthetic, tools, whole};
 use nirom_runtime::Model;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
 
 use crate::blobs;
 
@@ -124,6 +126,33 @@ fn the_interpreter_predicts_what_the_pinned_blobs_do() {
             }
         }
     }
+}
+
+#[test]
+fn a_changed_blob_that_loads_is_refused_or_keeps_its_meaning_as_a_graph() {
+    let mut random = ChaCha8Rng::seed_from_u64(3);
+    let bits = |blob: &Blob| {
+        let values = whole(&blob.load().unwrap(), &synthetic::inputs(blob, 1)[0]).unwrap().concat();
+        Vec::from_iter(values.into_iter().map(f32::to_bits))
+    };
+    let (mut kept, mut refused) = (0, 0);
+    for blob in [&PINNED[0], &blobs::SYNTHETIC[0]] {
+        for _ in 0..4000 {
+            let mut bytes = blob.bytes().to_vec();
+            let byte = &mut bytes[random.random_range(0..blob.bytes().len())];
+            *byte = byte.wrapping_add([1, 2, 254, 255, random.random()][random.random_range(0..5)]);
+            let changed = synthetic::with_checksum(bytes);
+            match changed.load().map(|model| Graph::decode(&model)) {
+                Ok(Ok(graph)) => {
+                    assert_eq!(bits(&graph.encode().unwrap()), bits(&changed));
+                    kept += 1;
+                }
+                Ok(Err(_)) => refused += 1,
+                Err(_) => {}
+            }
+        }
+    }
+    assert!(kept > 1000 && refused > 0, "{kept} kept, {refused} refused");
 }
 
 #[test]
