@@ -2,6 +2,8 @@
 
 use core::hint::cold_path;
 
+use nirom_shared::{Limit, layer::PANEL};
+
 use crate::{Model, lanes::keep_rolled, points::Points};
 
 /// An integer that is ordered as the float of these bits is. The map is its own inverse.
@@ -15,17 +17,35 @@ pub(crate) fn ordered(bits: i32) -> i32 {
 /// Keeps the `values` of some `points` of the field within the model's limits.
 #[inline(never)]
 pub(crate) fn limit(model: &Model, points: Points, values: &mut [f32]) {
-    for limit in model.limits() {
-        let [low, high] = [limit.low, limit.high].map(|end| ordered(end.to_bits() as i32));
-        points.visit(limit.first as usize..limit.end as usize, values, |values| {
-            keep_between(low, high, values);
-        });
+    for &Limit { first, end, low, high } in model.limits() {
+        let is_open = high.to_bits() == f32::MAX.to_bits();
+        let low = ordered(low.to_bits() as i32);
+        let high = if is_open { i32::MAX } else { ordered(high.to_bits() as i32) };
+        points.visit(first as usize..end as usize, values, |values| keep(low, high, values));
     }
 }
 
-/// `low` and `high` are [`ordered`]. A scalar core stores only the values that change.
+/// `low` and `high` are [`ordered`].
 #[inline(never)]
-fn keep_between(low: i32, high: i32, values: &mut [f32]) {
+fn keep(low: i32, high: i32, mut values: &mut [f32]) {
+    // The usual limit is that no value is negative. A scalar core tests eight signs at once.
+    if !cfg!(simd) && [low, high] == [0, i32::MAX] {
+        let blocks;
+        (blocks, values) = values.as_chunks_mut::<PANEL>();
+        for block in blocks {
+            keep_rolled();
+            let bits = rows!(i => block[i].to_bits() as i32);
+            if bits[0] | bits[1] | bits[2] | bits[3] | bits[4] | bits[5] | bits[6] | bits[7] < 0 {
+                keep_each(low, high, block);
+            }
+        }
+    }
+    keep_each(low, high, values);
+}
+
+/// A scalar core stores only the values that change.
+#[inline(never)]
+fn keep_each(low: i32, high: i32, values: &mut [f32]) {
     for value in values {
         keep_rolled();
         let key = ordered(value.to_bits() as i32);

@@ -135,11 +135,6 @@ impl Header {
         }
     }
 
-    /// [`Self::words_of_version`] for a blob with no sections.
-    pub fn words(&self) -> Option<[u32; 7]> {
-        self.words_of_version(FIRST_VERSION)
-    }
-
     /// The header's words; `None` if a length exceeds 32 bits.
     pub fn words_of_version(&self, version: u32) -> Option<[u32; 7]> {
         let word = |length: usize| u32::try_from(length).ok();
@@ -166,7 +161,7 @@ mod tests {
         let shape = Shape { inputs: 4, outputs: 1024, scratch: 96 };
         let header = Header { shape, payload_bytes: 16, blob_bytes: 65536 };
         assert_eq!(Header::read(BYTES), Ok(header));
-        assert_eq!(bytemuck::bytes_of(&header.words().unwrap()), BYTES);
+        assert_eq!(bytemuck::bytes_of(&header.words_of_version(1).unwrap()), BYTES);
     }
 
     #[test]
