@@ -39,7 +39,7 @@ fn card(subject: &Subject) -> Markup {
                 (name) " "
                 small {
                     (family) " from " (summary.runs) " runs, expected NRMSE "
-                    (format!("{:.1e}", summary.expected_nrmse)) ", CRC-32 "
+                    (format!("{:.1e}", summary.expected_nrmse)) ", checksum "
                     (format!("{:08x}", subject.model().blob().checksum))
                 }
             }

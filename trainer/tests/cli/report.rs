@@ -76,7 +76,7 @@ fn the_head_gives_errors_in_units_beside_the_models_claims() {
     let page = String::from_utf8(folder.read("r.html")).unwrap();
     let head = page.split("<h2>").next().unwrap();
     for part in [
-        &format!("CRC-32 {:08x}", u32::from_le_bytes(*blob.bytes().last_chunk().unwrap())),
+        &format!("checksum {:08x}", u32::from_le_bytes(*blob.bytes().last_chunk().unwrap())),
         &format!("<b>speed</b> {low:?} to {high:?} m/s"),
         "restricted",
         " W at &lt;b&gt;Q[",
