@@ -4,6 +4,9 @@ use std::{fs, process::Command};
 
 use nirom::{Blob, Summary};
 use nirom_harness::{Board, Firmware, OptLevel, baseline, synthetic, tools, whole};
+use nirom_shared::Tile;
+use rand::{Rng, SeedableRng, seq::IndexedRandom};
+use rand_chacha::ChaCha8Rng;
 use serde_json::Value;
 
 use crate::{
@@ -42,6 +45,32 @@ parity! {
     rv32imac_gives_the_desktops_bits: RV32IMAC, Speed;
     rv32imafc_gives_the_desktops_bits: RV32IMAFC, Speed;
     neon_gives_the_desktops_bits: CORTEX_A53, Speed;
+}
+
+/// The Arm assembly trusts loading for a layer's header, columns and targets, which come first in it.
+#[test]
+fn a_changed_layer_that_still_loads_gives_the_desktops_bits_in_assembly() {
+    let firmware = Firmware::build(&Board::CORTEX_M4F, OptLevel::Speed).unwrap();
+    let (blob, mut random) = (&blobs::SYNTHETIC[3], ChaCha8Rng::seed_from_u64(4));
+    let (parts, inputs) = (*blob.load().unwrap().blob(), synthetic::inputs(blob, 1));
+    let tiles: &[Tile] = parts.arena.records(parts.payload.field.tiles).unwrap();
+    let arena = parts.arena.0.as_ptr().addr() - blob.bytes().as_ptr().addr();
+    let changed = std::iter::repeat_with(|| {
+        let layer = arena + 4 * tiles.choose(&mut random).unwrap().decode as usize;
+        let mut bytes = blob.bytes().to_vec();
+        bytes[layer + random.random_range(0..96)] ^= 1 << random.random_range(0..8);
+        synthetic::with_checksum(bytes)
+    });
+    // The bits of a NaN differ between processors.
+    let is_usable = |changed: &Blob| {
+        let results = changed.load().map(|model| whole(&model, &inputs[0]).unwrap().concat());
+        results.is_ok_and(|values| !values.iter().any(|value| value.is_nan()))
+    };
+    let usable = Vec::from_iter(changed.take(60).filter(is_usable));
+    assert!((20..55).contains(&usable.len()), "{} of 60 load", usable.len());
+    for changed in &usable {
+        assert!(firmware.measure(changed, &inputs).unwrap().bit_identical);
+    }
 }
 
 /// Scalar code takes an instruction to multiply each integer weight, and two for each float.
