@@ -7,7 +7,7 @@ use nirom::study::Mesh;
 
 #[derive(clap::Args)]
 pub struct MeshFiles {
-    /// A VTK file with the mesh to draw the fields on, such as one of the runs
+    /// A file with the mesh to draw the fields on, such as one of the runs
     #[arg(long, value_name = "FILE", conflicts_with = "coords")]
     mesh: Option<PathBuf>,
 

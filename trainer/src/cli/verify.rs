@@ -86,7 +86,7 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<ExitCode> {
     let drawing = args.report.config(study_args.title())?;
     let limits = models.iter().zip(&names).map(|(model, name)| args.error_limits(model, name));
     let limits = limits.collect::<Result<Vec<_>>>()?;
-    let study = study_args.open()?;
+    let study = study_args.open(&models)?;
     let results = VerifyConfig::verify_with(args.outside.choice(), &models, &study);
     let results = results.with_context(|| format!("cannot verify {}", names.join(" and ")))?;
 

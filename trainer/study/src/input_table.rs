@@ -25,8 +25,18 @@ impl InputTable {
     /// Opens `file` or `file:names`. Columns are matched to `input_names` by name, or taken in
     /// order if they have none.
     pub fn open(file: impl AsRef<Path>, input_names: &[String]) -> Result<Self, StudyError> {
+        Self::open_with_categories(file, input_names, &[])
+    }
+
+    /// [`Self::open`] for a model with `categories`: a list for each input, empty for a number.
+    /// A cell of such an input names a category, and is read as its place in the list.
+    pub fn open_with_categories(
+        file: impl AsRef<Path>,
+        input_names: &[String],
+        categories: &[Vec<String>],
+    ) -> Result<Self, StudyError> {
         let mut location = Location::parse(file.as_ref());
-        let table = match formats::read(&mut location)? {
+        let mut table = match formats::read(&mut location)? {
             Contents::Table(table) => table,
             Contents::Arrays(file) => {
                 let mut array = file.inputs(&mut location.picks).in_file(&location.path)?;
@@ -68,7 +78,13 @@ impl InputTable {
                 listed(&has)
             ));
         }
-        Ok(Self { columns: order.into_iter().map(|at| columns[at]).collect(), table, notices })
+        let columns: Vec<usize> = order.into_iter().map(|at| columns[at]).collect();
+        for (&column, names) in
+            columns.iter().zip(categories).filter(|(_, names)| !names.is_empty())
+        {
+            table.encode(column, names).in_file(path)?;
+        }
+        Ok(Self { columns, table, notices })
     }
 
     /// What the user should know of how the file was read.
@@ -128,7 +144,7 @@ fn picked(table: &Table, picks: &[String]) -> Result<Vec<usize>, StudyError> {
     if picks.is_empty() {
         return Ok(table.filled_columns().collect());
     }
-    picks.iter().map(|name| table.find(name).in_file(&table.path)).collect()
+    table.find_all(picks)
 }
 
 fn read_finite(
@@ -140,7 +156,7 @@ fn read_finite(
     match crate::source::first_unusable(&values) {
         Some((row, at)) => {
             let flaw = table.flaw("row", rows.start + row, columns[at], values[(row, at)]);
-            Err(invalid!("{flaw}")).in_file(&table.path)
+            Err(invalid!("{}", flaw.message)).in_file(&table.path)
         }
         None => Ok(values),
     }

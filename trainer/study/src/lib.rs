@@ -10,6 +10,7 @@ mod formats;
 mod input_table;
 mod limits;
 mod location;
+mod mapping;
 mod mesh;
 mod names;
 mod open;
@@ -26,12 +27,14 @@ mod write;
 pub use error::StudyError;
 pub use formats::{ResultFile, guard::panic_is_caught};
 pub use input_table::{InputTable, read_matrix};
-pub use limits::{MAX_FIELDS, MAX_INPUTS, MAX_POINTS, MAX_REFERENCE_RUNS, MAX_RUNS};
+pub use limits::{
+    MAX_CATEGORIES, MAX_FIELDS, MAX_FILLED, MAX_INPUTS, MAX_POINTS, MAX_REFERENCE_RUNS, MAX_RUNS,
+};
 pub use mesh::Mesh;
 pub use names::find as find_name;
-pub use open::{Purpose, RunsIn, StreamedStudy, StudyFiles};
+pub use open::{Expected, Purpose, RunsIn, StreamedStudy, StudyFiles};
 pub use origin::{RunOrigin, point_name};
 pub use placed::Placed;
 pub use source::FieldSource;
-pub use study::{Field, RunSource, Study};
+pub use study::{COORDINATES, Field, RunSource, Study};
 pub use write::{Float, OutputFile, RowWriter, VtuWriter, same_file, write_file, write_table};

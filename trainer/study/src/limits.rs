@@ -12,6 +12,10 @@ pub const MAX_POINTS: usize = 100_000_000;
 pub const MAX_FIELDS: usize = 16;
 /// The most time steps in a file.
 pub(crate) const MAX_STEPS: usize = 10_000_000;
+/// The most categories of one input.
+pub const MAX_CATEGORIES: usize = 256;
+/// The most missing values that are filled in.
+pub const MAX_FILLED: usize = 50_000_000;
 
 /// The most values that are read at once where a matrix is scanned or copied.
 pub(crate) const BATCH_VALUES: usize = 1 << 20;

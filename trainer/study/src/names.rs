@@ -26,7 +26,7 @@ pub fn needs_apostrophe(name: &str) -> bool {
 }
 
 /// `Pressure [Pa]` without its unit.
-fn without_unit(name: &str) -> &str {
+pub fn without_unit(name: &str) -> &str {
     match name.rfind(['[', '(']) {
         Some(start) if start > 0 && name.ends_with([']', ')']) => &name[..start],
         _ => name,
@@ -61,6 +61,20 @@ pub fn find(names: &[impl AsRef<str>], wanted: &str) -> Option<usize> {
             other_stem == stem && (other_unit == unit || unit.is_empty() || other_unit.is_empty())
         })
     })
+}
+
+/// `picks`, which were split at commas, with the pieces of each of `names` joined again.
+pub fn regroup(mut picks: &[String], names: &[impl AsRef<str>]) -> Vec<String> {
+    let commas = names.iter().map(|name| name.as_ref().matches(',').count()).max().unwrap_or(0);
+    let mut whole = Vec::new();
+    while !picks.is_empty() {
+        let mut counts = (2..=picks.len().min(commas + 1)).rev();
+        let found = counts.find_map(|len| Some((len, find(names, &picks[..len].join(","))?)));
+        let (len, name) = found.map_or((1, &*picks[0]), |(len, at)| (len, names[at].as_ref()));
+        whole.push(name.to_owned());
+        picks = &picks[len..];
+    }
+    whole
 }
 
 /// For each of a model's inputs, the index of its column among those that a user `has`.

@@ -186,7 +186,7 @@ pub(crate) fn unusable(value: f64) -> String {
 }
 
 /// Whether a model can hold `value`: it is finite as an `f32`.
-fn is_usable(value: f64) -> bool {
+pub(crate) fn is_usable(value: f64) -> bool {
     value.abs() <= f64::from(f32::MAX)
 }
 

@@ -44,3 +44,61 @@ fn a_bad_study_is_named_and_leaves_the_earlier_model() {
         assert_eq!(folder.read("m"), b"earlier");
     }
 }
+
+/// A design, and for each run a curve with rows of its own that ends near the time 1.
+fn folder_with_curves() -> Folder {
+    let folder = Folder::new();
+    let mut table = "run,rate\n".to_owned();
+    for run in 0..16 {
+        let (rate, rows) = (1.0 + f64::from(run * 7 % 16) / 16.0, 150 + 3 * run);
+        let row = |row| {
+            let time = f64::from(row) / f64::from(rows) * (1.0 + 1e-3 * f64::from(run));
+            csv_row(&[time, 1.0 - (-rate * time).exp(), rate])
+        };
+        folder.save(
+            &format!("c{run}.csv"),
+            "time,level,other\n".to_owned() + &(0..=rows).map(row).collect::<String>(),
+        );
+        table += &format!("{run},{rate}\n");
+    }
+    let (training, test) = table.split_at(table.find("\n13,").unwrap() + 1);
+    folder.save("doe.csv", training);
+    folder.save("test.csv", format!("run,rate\n{test}"));
+    folder
+}
+
+#[test]
+fn verify_and_suggest_take_the_fields_and_the_axis_from_the_model() {
+    let folder = folder_with_curves();
+    let runs = "--fields c{run}.csv --along time";
+    folder.run(&format!("{TRAIN} --inputs doe.csv {runs} --pick level -o m"));
+    folder.run(&format!("verify m --inputs test.csv {runs} --max-nrmse 2e-3"));
+    folder.assert_refused("verify m --inputs test.csv --fields c{run}.csv", &["--along"]);
+    folder.assert_refused(&format!("suggest -n 2 --inputs doe.csv {runs}"), &["--pick"]);
+    assert_eq!(
+        folder.run(&format!("suggest -n 2 --inputs doe.csv {runs} --like m")).lines().count(),
+        3
+    );
+}
+
+#[test]
+fn no_command_overwrites_the_file_of_a_run() {
+    let folder = folder_with_curves();
+    let (study, run) =
+        ("--inputs doe.csv --fields c{run}.csv:level --along time", folder.read("c3.csv"));
+    folder.run(&format!("{TRAIN} {study} -o m"));
+    folder.save("listed.csv", "rate,file\n1.5,c2.csv\n1.7,c3.csv\n");
+    for command in [
+        format!("{TRAIN} {study} -o ./c3.csv"),
+        format!("{TRAIN} listed.csv --pick level -o c3.csv"),
+        format!(
+            "{TRAIN} --inputs test.csv --fields c{{run}}.csv --along time --onto c3.csv -o c3.csv"
+        ),
+        format!("suggest -n 2 {study} -o c3.csv"),
+        format!("verify m {study} --point-nrmse c3.csv"),
+        format!("verify m {study} --report c3.csv"),
+    ] {
+        folder.assert_refused(&command, &["c3.csv", "part of the study"]);
+        assert!(folder.read("c3.csv") == run);
+    }
+}

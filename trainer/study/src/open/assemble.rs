@@ -1,11 +1,12 @@
 //! Joins inputs and fields into a study in which every value is usable.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use super::{
     Purpose, StreamedStudy, StudyFiles,
     design::Design,
-    part::{Part, failed_run},
+    missing::{self, Values},
+    part::{Part, bad_cell, failed_run},
 };
 use crate::{
     Field, StudyError,
@@ -24,13 +25,25 @@ pub fn study(
     notices.append(&mut design.notices);
     parts.iter_mut().for_each(|part| notices.append(&mut part.notices));
     notices.dedup();
+    // Coordinates and an axis come last, and once: those of the first files that have them.
+    parts.sort_by_key(|part| part.is_added);
+    parts.dedup_by(|a, b| a.is_added && b.is_added && a.field.name == b.field.name);
     let fields = fields(&parts)?;
     let input_names = input_names(&design, &files.input_names)?;
-    let failed = if files.drop_failed {
-        failed_runs(&design, &parts, notices)?
-    } else {
-        refuse_failed_runs(&design, &parts).map(|()| BTreeSet::new())?
-    };
+
+    let mut failed = BTreeSet::from_iter(design.failed_runs()?);
+    failed.extend(parts.iter().flat_map(|part| &part.missing).map(|(run, ..)| *run));
+    if !files.drop_failed || failed.len() == design.runs() {
+        refuse_failed_runs(&design, &parts)?;
+    }
+    let mut values = Values::new(parts, fields);
+    missing::settle(&mut values, (design.runs(), &mut failed), files, notices)?;
+    if !failed.is_empty() {
+        let (count, runs) = (failed.len(), design.runs());
+        let numbers = listed(failed.iter().map(|run| run + 1));
+        notices
+            .push(format!("left out {count} of {runs} runs as failed (counted from 1): {numbers}"));
+    }
     let (kept, least) =
         (design.runs() - failed.len(), if files.purpose == Purpose::Training { 2 } else { 1 });
     if kept < least {
@@ -39,14 +52,14 @@ pub fn study(
             .in_file(&design.table.path);
     }
     let gaps = failed.iter().enumerate().map(|(earlier, run)| run - earlier).collect();
-    Ok(StreamedStudy { design, input_names, parts, fields, gaps })
+    Ok(StreamedStudy { design, input_names, values: Arc::new(values), gaps })
 }
 
 fn fields(parts: &[Part]) -> Result<Vec<Field>, StudyError> {
     let path = &parts[parts.len() - 1].path;
     // A file's name only tells several fields apart, so that renaming it changes no model.
     let named = |part: &Part| match (part.field.name.as_str(), part.path.file_stem()) {
-        ("", Some(stem)) if parts.len() > 1 => {
+        ("", Some(stem)) if parts.iter().filter(|part| !part.is_added).count() > 1 => {
             Field { name: stem.to_string_lossy().into(), ..part.field.clone() }
         }
         ("", _) => Field { name: "y".into(), ..part.field.clone() },
@@ -89,32 +102,10 @@ fn refuse_failed_runs(design: &Design, parts: &[Part]) -> Result<(), StudyError>
         let values = design.read(&[run])?;
         let input = first_unusable(&values).map_or(0, |(_, input)| input);
         let flaw = design.table.flaw("run", run, design.columns[input], values[input]);
-        return Err(failed_run(&design.table.path, &flaw));
+        return Err(bad_cell(&design.table.path, &flaw, failed_run));
     }
     match parts.iter().flat_map(|part| &part.missing).next() {
         Some((_, path, flaw)) => Err(failed_run(path, flaw)),
         None => Ok(()),
     }
-}
-
-/// The runs that lack some of their values.
-fn failed_runs(
-    design: &Design,
-    parts: &[Part],
-    notices: &mut Vec<String>,
-) -> Result<BTreeSet<usize>, StudyError> {
-    let mut failed = BTreeSet::from_iter(design.failed_runs()?);
-    for part in parts {
-        failed.extend(part.missing.iter().map(|(run, ..)| *run));
-        failed.extend(part.failed_runs()?);
-    }
-    if !failed.is_empty() {
-        notices.push(format!(
-            "left out {} of {} runs as failed (counted from 1): {}",
-            failed.len(),
-            design.runs(),
-            listed(failed.iter().map(|run| run + 1))
-        ));
-    }
-    Ok(failed)
 }

@@ -1,15 +1,15 @@
 //! The table of inputs, sorted into inputs, run names and remarks.
 
-use std::{io, path::PathBuf};
+use std::io;
 
 use nalgebra::DMatrix;
 
-use super::run_paths;
+use super::{Purpose, StudyFiles, run_paths};
 use crate::{
     StudyError,
-    error::{InFile, invalid, listed},
+    error::{InFile, invalid, listed, require},
     limits::{self, BATCH_ROWS, MAX_INPUTS},
-    names::is_one_of,
+    mapping::keys::hashes,
     source::{batches, unusable_rows},
     table::{Content, Table},
 };
@@ -22,59 +22,85 @@ pub struct Design {
     /// The table's columns that are inputs.
     pub columns: Vec<usize>,
     pub names: Vec<String>,
+    /// The categories of each input, or none if it is a number.
+    pub categories: Vec<Vec<String>>,
     /// The table's columns that may name the runs.
     pub labels: Vec<usize>,
     pub notices: Vec<String>,
 }
 
-impl Design {
-    /// The inputs are the columns in `picks`, or else each column of numbers that is no index.
-    /// A column that one of the `patterns` for file names uses is expected to be an index or text.
-    pub fn new(table: Table, picks: &[String], patterns: &[PathBuf]) -> Result<Self, StudyError> {
-        let path = &table.path;
-        let mut columns: Vec<usize> =
-            picks.iter().map(|name| table.find(name)).collect::<Result<_, _>>().in_file(path)?;
-        if picks.is_empty() {
-            let numeric = (0..table.width()).filter(|&at| table.content(at) == Content::Numbers);
-            // Some of them may turn out to be indices.
-            let count = numeric.count();
-            if count > 2 * MAX_INPUTS {
-                limits::check(count, MAX_INPUTS, "inputs").in_file(path)?;
-            }
+/// What a column is for, unless the user picks the inputs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Number,
+    Category,
+    /// The runs' names or numbers, or remarks.
+    Label,
+    /// It counts the rows, under a heading that does not say so.
+    Counter,
+    /// A number or a label.
+    Doubtful,
+}
+
+impl Role {
+    fn of(table: &Table, column: usize, files: &StudyFiles) -> Result<Self, StudyError> {
+        if table.content(column) == Content::Text {
+            let has_categories = table.has_categories(column).in_file(&table.path)?;
+            return Ok(if has_categories { Self::Category } else { Self::Label });
         }
-        let names_files =
-            |column| patterns.iter().any(|pattern| run_paths::uses(pattern, &table, column));
-        let choose = format!("choose the inputs with {}:NAME,NAME", path.display());
-        let (mut labels, mut left_out) = (Vec::new(), Vec::new());
-        for column in table.filled_columns() {
-            let title = || table.column_title(column);
-            let is_text = table.content(column) == Content::Text;
-            let is_index = if is_text { Some(false) } else { table.is_index(column)? };
-            if is_text || is_index == Some(true) || (is_index.is_none() && names_files(column)) {
-                if picks.is_empty() && is_text && is_category(&table, column).in_file(path)? {
-                    let problem = "holds categories, but an input must be a number";
-                    return Err(invalid!("{} {problem}; number them, or {choose}", title()))
-                        .in_file(path);
-                }
-                labels.push(column);
-                left_out.extend((!table.names_runs(column)).then(title));
-            } else if picks.is_empty() && is_index.is_none() {
-                return Err(invalid!("{} may be an input or the runs' numbers; {choose}", title()))
-                    .in_file(path);
-            } else if picks.is_empty() {
-                columns.push(column);
-            }
+        let names_files = || files.fields.iter().any(|field| run_paths::uses(field, table, column));
+        Ok(match (table.is_index(column)?, table.counts_rows(column)?) {
+            (Some(true), _) => Self::Label,
+            (_, Some(true)) => Self::Counter,
+            (Some(false), Some(false)) => Self::Number,
+            (None, _) if names_files() => Self::Label,
+            _ => Self::Doubtful,
+        })
+    }
+}
+
+impl Design {
+    /// The inputs are the columns in `picks`, or else each column that is no label or counter.
+    /// `fields` are the columns of this table that the user picked as fields.
+    pub fn new(
+        mut table: Table,
+        picks: &[String],
+        fields: &[usize],
+        files: &StudyFiles,
+    ) -> Result<Self, StudyError> {
+        let path = table.path.clone();
+        // Some columns may turn out to be labels.
+        let count = (0..table.width()).filter(|&at| table.content(at) == Content::Numbers).count();
+        if picks.is_empty() && count > 2 * MAX_INPUTS {
+            limits::check(count, MAX_INPUTS, "inputs").in_file(&path)?;
+        }
+        let others = table.filled_columns().filter(|column| !fields.contains(column));
+        let roles = others.map(|column| Ok((column, Role::of(&table, column, files)?)));
+        let roles: Vec<(usize, Role)> = roles.collect::<Result<_, StudyError>>()?;
+        let mut notices = table.notices();
+        let columns = match picks.is_empty() {
+            true => unpicked(&table, &roles, fields, &mut notices)?,
+            false => table.find_all(picks)?,
+        };
+        if let Some(&column) = columns.iter().find(|column| fields.contains(column)) {
+            return Err(invalid!(
+                "{} is picked both as an input and as a field",
+                table.column_title(column)
+            ))
+            .in_file(&path);
         }
         if columns.is_empty() || table.rows() == 0 {
-            return Err(invalid!("it holds no inputs; {}", table.columns())).in_file(path);
+            return Err(invalid!("it holds no inputs; {}", table.columns())).in_file(&path);
         }
-        limits::check(columns.len(), MAX_INPUTS, "inputs").in_file(path)?;
-        let mut notices = table.notices();
-        if picks.is_empty() && !left_out.is_empty() {
-            notices.push(format!("{}: not taken as inputs: {}", path.display(), listed(left_out)));
-        }
+        limits::check(columns.len(), MAX_INPUTS, "inputs").in_file(&path)?;
+        let is_label = |&&(column, role): &&(usize, Role)| {
+            role == Role::Label || (role == Role::Counter && !columns.contains(&column))
+        };
+        let labels = roles.iter().filter(is_label).map(|&(column, _)| column).collect();
+        let categories = columns.iter().map(|&column| encode(&mut table, column, files));
+        let categories = categories.collect::<io::Result<_>>().in_file(&path)?;
         let names = table.input_names(&columns);
-        Ok(Self { table, array: None, columns, names, labels, notices })
+        Ok(Self { table, array: None, columns, names, categories, labels, notices })
     }
 
     pub fn runs(&self) -> usize {
@@ -92,6 +118,27 @@ impl Design {
         Ok(values)
     }
 
+    /// Fails if one of the `columns` of another table, which are to be fields, is an input too: it
+    /// has the name of one, and the same values.
+    pub fn refuse_copies(&self, table: &Table, columns: &[usize]) -> Result<(), StudyError> {
+        let rows = 0..table.rows().min(self.runs()).min(BATCH_ROWS);
+        let values = |table: &Table, column: usize| {
+            Ok::<_, StudyError>(hashes(table.read(rows.clone(), &[column])?.iter().copied())[1])
+        };
+        for &column in columns {
+            let name = table.name(column);
+            if let Some(input) = self.names.iter().position(|input| input == name)
+                && values(table, column)? == values(&self.table, self.columns[input])?
+            {
+                let inputs = self.table.path.display();
+                let remedy = format!("choose the inputs with --inputs {inputs}:NAME,NAME");
+                return Err(invalid!("its field {name} is an input too; {remedy}"))
+                    .in_file(&table.path);
+            }
+        }
+        Ok(())
+    }
+
     /// The runs that have an input that is not usable.
     pub fn failed_runs(&self) -> Result<Vec<usize>, StudyError> {
         let mut failed = Vec::new();
@@ -103,10 +150,57 @@ impl Design {
     }
 }
 
-/// Whether a column of text takes a few values over and over, as a material would. Leaving such a
-/// column out would mix runs that differ in it.
-fn is_category(table: &Table, column: usize) -> io::Result<bool> {
-    const RECORD_KEEPING: &str = "status state result converged note notes remark remarks comment \
-        comments description date time timestamp user author host machine batch split";
-    Ok(!is_one_of(table.name(column), RECORD_KEEPING) && table.repeats_a_few_values(column)?)
+/// The inputs, where the user picks none.
+fn unpicked(
+    table: &Table,
+    roles: &[(usize, Role)],
+    fields: &[usize],
+    notices: &mut Vec<String>,
+) -> Result<Vec<usize>, StudyError> {
+    let path = &table.path;
+    let with = |wanted: &[Role]| {
+        Vec::from_iter(roles.iter().filter(|(_, role)| wanted.contains(role)).map(|(at, _)| *at))
+    };
+    let titles = |columns: &[usize]| listed(columns.iter().map(|&at| table.column_title(at)));
+    let choose = format!("choose the inputs with --inputs {}:NAME,NAME", path.display());
+    let mut columns = with(&[Role::Number, Role::Category]);
+    // A sweep of one input may well go 1, 2, 3.
+    if let ([], [only]) = (&columns[..], &with(&[Role::Counter, Role::Doubtful])[..]) {
+        columns.push(*only);
+    } else if let [column, ..] = with(&[Role::Doubtful])[..] {
+        let title = table.column_title(column);
+        return Err(invalid!("{title} may be an input or the runs' numbers; {choose}"))
+            .in_file(path);
+    }
+    if !fields.is_empty() && columns.len() > 1 {
+        let problem = "it holds results too, so any of these may be an input or another result";
+        return Err(invalid!("{problem}: {}; {choose}", titles(&columns))).in_file(path);
+    }
+    let mut left_out = with(&[Role::Label, Role::Counter]);
+    left_out.retain(|column| !columns.contains(column) && !table.names_runs(*column));
+    if !left_out.is_empty() {
+        notices.push(format!("{}: not taken as inputs: {}", path.display(), titles(&left_out)));
+    }
+    Ok(columns)
+}
+
+/// The categories of an input's column, which `table` reads as numbers from now on.
+fn encode(table: &mut Table, column: usize, files: &StudyFiles) -> io::Result<Vec<String>> {
+    if table.content(column) != Content::Text {
+        return Ok(Vec::new());
+    }
+    let title = table.column_title(column);
+    let choose = format!("choose the inputs with --inputs {}:NAME,NAME", table.path.display());
+    require!(
+        files.categories_and_missing_points,
+        "{title} holds categories, but an input must be a number; number them, or {choose}"
+    );
+    let categories = table.categories(column)?;
+    require!(!categories.is_empty(), "{title} is empty; {choose}");
+    require!(
+        categories.len() < table.rows() || files.purpose == Purpose::Reference,
+        "{title} has another text in every run, so it cannot be an input; {choose}"
+    );
+    table.encode(column, &categories)?;
+    Ok(categories)
 }

@@ -1,12 +1,12 @@
 //! Fields that come as one matrix for all runs.
 
-use std::{io, path::Path, sync::Arc};
+use std::{io, path::Path, slice, sync::Arc};
 
 use super::{
-    RunsIn,
+    RunsIn, StudyFiles, coordinates,
     design::Design,
     labels::{self, Labels},
-    part::Part,
+    part::{Part, bad_cell, bad_value},
 };
 use crate::{
     Field, StudyError,
@@ -23,25 +23,47 @@ use crate::{
 /// Headings of the columns that say where each point is, when the other columns are runs.
 const COORDINATES: &str = "x y z r s t time times node nodeid point pointid position coordinate";
 
-/// The fields in `contents`. If it `holds_inputs` too, those are left out.
+/// The fields in `contents`, or else those of the model that are called `name`. If it
+/// `holds_inputs` too, those are left out.
 pub fn parts(
     contents: &Contents,
-    location: &Location,
+    (name, location): (Option<&str>, &Location),
     design: &Design,
     holds_inputs: bool,
-    runs_in: Option<RunsIn>,
+    files: &StudyFiles,
 ) -> Result<Vec<Part>, StudyError> {
-    let Location { path, picks } = location;
+    let (path, runs_in) = (&location.path, files.runs_in);
+    let mut picks = super::regroup(contents, &location.picks);
     match contents {
         Contents::Arrays(file) => {
             let inputs = design.array.as_deref().filter(|_| holds_inputs);
-            let arrays = file.fields(picks, inputs, design.runs()).in_file(path)?;
-            arrays
-                .into_iter()
-                .map(|array| Ok(from_array(path, &array, design, runs_in)?.0))
-                .collect()
+            let pick = |picks: &[String]| file.fields(picks, inputs, design.runs());
+            if picks.is_empty() {
+                picks =
+                    files.expected_picks(name, |field| pick(slice::from_ref(&field.name)).is_ok());
+            }
+            let mut arrays = pick(&picks).in_file(path)?;
+            if let Some(array) = arrays.iter().find(|array| Some(&*array.name) == inputs) {
+                return Err(invalid!("{array} is picked both as the inputs and as a field"))
+                    .in_file(path);
+            }
+            let part = |array: &Array| Ok(from_array(path, array, design, runs_in)?.0);
+            let mut axes = Vec::new();
+            if !files.coordinate_names.is_empty() && !files.resamples() {
+                axes = pick(&files.coordinate_names).in_file(path)?;
+                arrays.retain(|array| {
+                    !picks.is_empty() || axes.iter().all(|axis| axis.name != array.name)
+                });
+            }
+            let axes: Vec<Part> = axes.iter().map(part).collect::<Result<_, StudyError>>()?;
+            arrays.iter().map(part).chain(coordinates::part(axes)).collect()
         }
         Contents::Table(table) => {
+            if picks.is_empty() && table.rows() == design.runs() {
+                let is_column =
+                    |field: &Field| field.points() == 1 && table.find(&field.name).is_ok();
+                picks = files.expected_picks(name, is_column);
+            }
             let read = |picks: &[String]| {
                 if holds_inputs {
                     return from_table(
@@ -61,7 +83,7 @@ pub fn parts(
             let are_fields = (2..=MAX_FIELDS).contains(&picks.len())
                 && table.names().is_some()
                 && table.rows() == design.runs();
-            if are_fields { picks.chunks(1).map(read).collect() } else { Ok(vec![read(picks)?]) }
+            if are_fields { picks.chunks(1).map(read).collect() } else { Ok(vec![read(&picks)?]) }
         }
     }
 }
@@ -83,8 +105,8 @@ fn from_array(
         let of = if of.is_empty() { String::new() } else { format!(" of {of}") };
         let point =
             format!("{} {}", if axis == RunAxis::First { "column" } else { "row" }, point + 1);
-        let value = unusable(value);
-        (file.clone(), format!("run {}, {point}{of} (counted from 1) is {value}", run + 1))
+        let flaw = format!("run {}, {point}{of} (counted from 1) is {}", run + 1, unusable(value));
+        bad_value(&file, &flaw, value)
     };
     let mut part = Part::new(path, field, array.by_runs(path, runs, axis)?, Arc::new(describe));
     if is_square {
@@ -141,7 +163,17 @@ fn from_table(
     // An empty column inside the matrix stays, to be reported.
     for column in filled[0]..=filled[filled.len() - 1] {
         let may_be_index = column <= filled[0] + 1 || column + 1 == table.width();
+        // A column that is headed like a label of the inputs is one here too.
+        let is_label = || {
+            let is_alike = |&label: &usize| design.table.name(label) == table.name(column);
+            !table.name(column).is_empty() && design.labels.iter().any(is_alike)
+        };
         if table.content(column) == Content::Text
+            || (may_be_index
+                && filled.len() > 1
+                && table.rows() == runs
+                && (is_label()
+                    || (column == filled[0] && table.counts_rows(column)? == Some(true))))
             || (may_be_index && filled.len() > 1 && table.is_index(column)? != Some(false))
         {
             left_out.push(column);
@@ -152,8 +184,8 @@ fn from_table(
     let is_at_an_end = |column: &usize| *column < 2 || column + 2 >= table.width();
     let row_labels: Vec<usize> = left_out.iter().copied().filter(is_at_an_end).collect();
     if !picks.is_empty() {
-        columns =
-            picks.iter().map(|name| table.find(name)).collect::<Result<_, _>>().in_file(path)?;
+        columns = table.find_all(picks)?;
+        design.refuse_copies(table, &columns)?;
     } else if (table.rows() != runs || runs_in == Some(RunsIn::Columns)) && columns.len() > runs {
         let leading = &columns[..columns.len() - runs];
         if leading.iter().all(|&column| is_one_of(table.name(column), COORDINATES)) {
@@ -195,13 +227,14 @@ fn from_table(
     }
     let table = table.clone();
     part.describe = Arc::new(move |run, point, value| {
-        let flaw = match axis {
+        let mut flaw = match axis {
             RunAxis::First => table.flaw("run", run, columns[point], value),
-            RunAxis::Last => {
-                format!("run {}: {}", run + 1, table.flaw("row", point, columns[run], value))
-            }
+            RunAxis::Last => table.flaw("row", point, columns[run], value),
         };
-        (table.path.clone(), flaw)
+        if axis == RunAxis::Last {
+            flaw.message = format!("run {}: {}", run + 1, flaw.message);
+        }
+        bad_cell(&table.path, &flaw, |path, flaw| bad_value(path, flaw, value))
     });
     Ok(part)
 }
@@ -242,7 +275,9 @@ fn with_failed_runs(
     let path = &table.path;
     let field = Field { name: array.name.clone(), shape: vec![array.shape[1]] };
     let values = array.by_runs(path, table.rows(), RunAxis::First)?;
-    let mut part = Part::new(path, field, values, Arc::new(|_, _, _| Default::default()));
+    let file = path.clone();
+    let describe = move |_, _, value| bad_value(&file, &unusable(value), value);
+    let mut part = Part::new(path, field, values, Arc::new(describe));
     part.order = Some(rows.iter().map(|row| row.unwrap_or(0)).collect());
     for run in (0..rows.len()).filter(|&run| rows[run].is_none()) {
         part.missing.push((run, path.clone(), format!("run {} is empty in every column", run + 1)));

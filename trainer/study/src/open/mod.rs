@@ -1,15 +1,18 @@
 //! From the files that a user names to a validated [`Study`].
 
 mod assemble;
+mod coordinates;
 mod design;
 mod labels;
 mod matrix;
+mod missing;
+mod options;
 mod part;
 mod run_files;
 mod run_paths;
 mod streamed;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::{
     Study, StudyError,
@@ -18,52 +21,15 @@ use crate::{
     formats::{self, Contents, twin_builder},
     limits::{self, MAX_REFERENCE_RUNS, MAX_RUNS},
     location::Location,
-    same_file,
+    names, same_file,
     table::Table,
 };
 use design::Design;
+pub use options::{Expected, Purpose, RunsIn, StudyFiles};
 use part::Part;
+use run_files::RunFiles;
 use run_paths::RunPaths;
 pub use streamed::StreamedStudy;
-
-/// How the runs lie in a matrix of fields.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RunsIn {
-    /// Along the first axis.
-    Rows,
-    /// Along the last axis.
-    Columns,
-}
-
-/// What a study is opened for, which sets how many runs it may have.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Purpose {
-    /// From two runs to [`MAX_RUNS`].
-    #[default]
-    Training,
-    /// From one run to [`MAX_REFERENCE_RUNS`].
-    Reference,
-}
-
-/// The files of a study, and how to read them.
-#[derive(Clone, Debug, Default)]
-pub struct StudyFiles {
-    /// `file` or `file:names`: the inputs or, if `fields` is empty, the whole study.
-    pub inputs: PathBuf,
-    /// Each a matrix, a pattern such as `case_{run}.vtu`, or the folder of the run files that the
-    /// inputs name. Each may start with `name=` and end with `:names`.
-    pub fields: Vec<PathBuf>,
-    /// The arrays or columns to take as fields where `fields` gives none after a colon.
-    pub picks: Vec<String>,
-    /// Names for inputs that have none in their file.
-    pub input_names: Vec<String>,
-    /// By default, the number of runs in the inputs decides.
-    pub runs_in: Option<RunsIn>,
-    /// Leave out the runs that have a missing file or value, instead of failing.
-    pub drop_failed: bool,
-    /// What the study is for.
-    pub purpose: Purpose,
-}
 
 /// Where fields come from.
 enum Source {
@@ -76,22 +42,6 @@ enum Source {
 }
 
 impl StudyFiles {
-    /// The study that one file or folder holds.
-    pub fn new(study: impl Into<PathBuf>) -> Self {
-        Self { inputs: study.into(), ..Self::default() }
-    }
-
-    /// The study with these `inputs` and `fields`.
-    pub fn pair(inputs: impl Into<PathBuf>, fields: impl Into<PathBuf>) -> Self {
-        Self { fields: vec![fields.into()], ..Self::new(inputs) }
-    }
-
-    /// Whether `path` is one of the files named here.
-    pub fn includes(&self, path: &Path) -> bool {
-        let fields = self.fields.iter().map(|field| Location::parse_named(field).1);
-        fields.chain([Location::parse(&self.inputs)]).any(|file| same_file(&file.path, path))
-    }
-
     /// Reads the study, and adds to `notices` what the user should know of how it was read.
     ///
     /// Large fields stay on disk, and their values are checked as they are read.
@@ -110,6 +60,7 @@ impl StudyFiles {
         if let Some(folder) = &folder {
             location.path = folder.table();
         }
+        self.refuse_outputs(std::slice::from_ref(&location.path))?;
         let contents = formats::read(&mut location)?;
         let mut picks = self.picks.clone();
         if self.fields.is_empty() && matches!(contents, Contents::Arrays(_)) {
@@ -118,14 +69,22 @@ impl StudyFiles {
         let sources = self.sources(&location, &contents, picks)?;
         let in_place = !folder.as_ref().is_some_and(twin_builder::Folder::is_temporary);
 
+        let is_per_run =
+            |(_, source): &(_, Source)| matches!(source, Source::Pattern(_) | Source::Listed(..));
+        if self.resamples() && !sources.iter().any(is_per_run) {
+            return Err(StudyError::Mismatch(
+                "--onto and --along need one file for each run".into(),
+            ));
+        }
         let readings = self.readings(&mut location, &contents, &sources)?;
         let mut pairings = readings.into_iter().map(|design| {
             let design = design?;
-            let mut parts = Vec::new();
+            let (mut parts, mut run_files) = (Vec::new(), RunFiles::new(self, in_place));
             for (name, source) in &sources {
+                let name = name.as_deref();
                 parts.extend(named(
-                    self.parts(source, &design, &contents, in_place)?,
-                    name.as_deref(),
+                    self.parts((name, source), &design, &contents, &mut run_files)?,
+                    name,
                 )?);
             }
             Ok::<_, StudyError>((design, parts))
@@ -167,7 +126,7 @@ impl StudyFiles {
             if location.picks.is_empty() {
                 location.picks.clone_from(&picks);
             }
-            let is_workbook = location.path.extension().is_some_and(|ending| ending == "xlsx");
+            let is_workbook = matches!(contents, Contents::Table(table) if table.sheet().is_some());
             let may_pick_sheet = is_workbook && !location.picks.is_empty();
             let source = if location.path.is_dir() {
                 Source::Listed(Some(location.path), location.picks)
@@ -180,7 +139,15 @@ impl StudyFiles {
             } else if same_file(&location.path, &inputs.path) && !may_pick_sheet {
                 Source::Shared(location.picks)
             } else {
-                Source::Matrix(formats::read(&mut location)?, location)
+                match (formats::read(&mut location)?, contents) {
+                    (Contents::Table(fields), Contents::Table(table))
+                        if same_file(&location.path, &inputs.path)
+                            && fields.sheet() == table.sheet() =>
+                    {
+                        Source::Shared(location.picks)
+                    }
+                    (fields, _) => Source::Matrix(fields, location),
+                }
             };
             Ok((name, source))
         };
@@ -198,7 +165,18 @@ impl StudyFiles {
             let limit =
                 if self.purpose == Purpose::Training { MAX_RUNS } else { MAX_REFERENCE_RUNS };
             limits::check(table.rows(), limit, "runs").in_file(&table.path)?;
-            Design::new(table, picks, &self.fields)
+            let mut fields = Vec::new();
+            for (_, source) in sources {
+                if let (Source::Shared(picks), Contents::Table(_)) = (source, contents) {
+                    fields.extend(table.find_all(picks)?);
+                }
+            }
+            let has = |name: &String| {
+                table.names().is_some_and(|names| names::find(names, name).is_some())
+            };
+            let expected = self.expected.as_ref().map(|expected| &expected.inputs[..]);
+            let expected = expected.filter(|names| picks.is_empty() && names.iter().all(has));
+            Design::new(table.clone(), expected.unwrap_or(picks), &fields, self)
         };
         let Location { path, picks } = location;
         let file = match contents {
@@ -238,40 +216,49 @@ impl StudyFiles {
 
     fn parts(
         &self,
-        source: &Source,
+        (name, source): (Option<&str>, &Source),
         design: &Design,
         inputs: &Contents,
-        in_place: bool,
+        run_files: &mut RunFiles,
     ) -> Result<Vec<Part>, StudyError> {
-        let from_runs = |paths: RunPaths, picks: &[String]| {
-            run_files::parts(paths, picks, self.drop_failed, in_place)
-        };
-        match source {
+        let (paths, picks) = match source {
             Source::Matrix(contents, location) => {
-                matrix::parts(contents, location, design, false, self.runs_in)
+                return matrix::parts(contents, (name, location), design, false, self);
             }
             Source::Shared(picks) => {
                 let location = Location { path: design.table.path.clone(), picks: picks.clone() };
-                matrix::parts(inputs, &location, design, true, self.runs_in)
+                return matrix::parts(inputs, (name, &location), design, true, self);
             }
             Source::Pattern(pattern) => {
-                from_runs(RunPaths::from_pattern(&pattern.path, design)?, &pattern.picks)
+                (RunPaths::from_pattern(&pattern.path, design)?, &pattern.picks)
             }
             Source::Listed(folder, picks) => {
-                from_runs(RunPaths::from_column(folder.as_deref(), design)?, picks)
+                (RunPaths::from_column(folder.as_deref(), design)?, picks)
             }
+        };
+        self.refuse_outputs(&paths.paths)?;
+        run_files.parts(paths, picks, name)
+    }
+}
+
+/// `picks`, with each name of a column or an array that has commas in one piece.
+fn regroup(contents: &Contents, picks: &[String]) -> Vec<String> {
+    match contents {
+        Contents::Table(table) => table.regroup(picks),
+        Contents::Arrays(file) => {
+            names::regroup(picks, &Vec::from_iter(file.arrays.iter().map(|array| &array.name)))
         }
     }
 }
 
 /// Gives the one field of a source the `name` that the user chose.
 fn named(mut parts: Vec<Part>, name: Option<&str>) -> Result<Vec<Part>, StudyError> {
-    match (name, &mut parts[..]) {
+    match (name, parts.iter().filter(|part| !part.is_added).count()) {
         (None, _) => {}
-        (Some(name), [part]) => part.field.name = name.into(),
-        (Some(name), _) => {
-            let problem = invalid!("{name}= can name one field, not {}", parts.len());
-            return Err(problem).in_file(&parts[0].path);
+        (Some(name), 1) => parts[0].field.name = name.into(),
+        (Some(name), count) => {
+            return Err(invalid!("{name}= can name one field, not {count}"))
+                .in_file(&parts[0].path);
         }
     }
     Ok(parts)

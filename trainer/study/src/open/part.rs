@@ -1,23 +1,14 @@
-//! One field as its files hold it, and the check of its values.
+//! One field as its files hold it, and what to say of a value in it that is not usable.
 
 use std::{
-    collections::BTreeSet,
-    ops::Range,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use rayon::prelude::*;
+use crate::{Field, FieldSource, StudyError, error::invalid, source::Selection, table::Flaw};
 
-use crate::{
-    Field, FieldSource, StudyError,
-    error::invalid,
-    limits::{BATCH_ROWS, BATCH_VALUES},
-    source::{Checked, Selection, batches, unusable_rows},
-};
-
-/// From a run, a point and the value there: the file, and what is wrong in it.
-pub type Describe = dyn Fn(usize, usize, f64) -> (PathBuf, String) + Send + Sync;
+/// The error for a run, a point and the value there.
+pub type Describe = dyn Fn(usize, usize, f64) -> StudyError + Send + Sync;
 
 /// One field as its files hold it, failed runs included.
 pub struct Part {
@@ -30,6 +21,8 @@ pub struct Part {
     pub missing: Vec<(usize, PathBuf, String)>,
     /// The file of each run of the inputs, or none if one file holds them all.
     pub files: Vec<PathBuf>,
+    /// Whether it holds the coordinates or the axis of the fields that the user chose.
+    pub is_added: bool,
     pub describe: Arc<Describe>,
     pub notices: Vec<String>,
 }
@@ -41,42 +34,57 @@ impl Part {
         values: Arc<dyn FieldSource>,
         describe: Arc<Describe>,
     ) -> Self {
-        let (missing, files, notices) = Default::default();
-        Self { path: path.into(), field, values, order: None, missing, files, describe, notices }
-    }
-
-    /// The runs of the inputs that have a value that is not usable.
-    pub fn failed_runs(&self) -> Result<Vec<usize>, StudyError> {
-        let (runs, mut failed) = (self.values.runs(), Vec::new());
-        for band in batches(0..runs, if runs > BATCH_ROWS { BATCH_ROWS / 4 } else { runs }) {
-            let blocks =
-                Vec::from_iter(batches(0..self.values.points(), BATCH_VALUES / band.len()));
-            let scan = |mut rows: BTreeSet<usize>, points| {
-                rows.extend(unusable_rows(&self.values.read(band.clone(), points)?));
-                Ok::<_, StudyError>(rows)
-            };
-            let scans = blocks.into_par_iter().try_fold(BTreeSet::new, scan);
-            let rows = scans.try_reduce(BTreeSet::new, |a, b| Ok(&a | &b))?;
-            failed.extend(rows.into_iter().map(|row| band.start + row));
+        let (order, missing, files, is_added, notices) = Default::default();
+        Self {
+            path: path.into(),
+            field,
+            values,
+            order,
+            missing,
+            files,
+            is_added,
+            describe,
+            notices,
         }
-        let Some(order) = &self.order else { return Ok(failed) };
-        Ok((0..order.len()).filter(|&run| failed.binary_search(&order[run]).is_ok()).collect())
     }
 
-    /// The values of the `kept` runs of the inputs.
-    pub fn checked(&self, kept: &[usize]) -> (Arc<dyn FieldSource>, Range<usize>) {
-        let place = |&run: &usize| self.order.as_ref().map_or(run, |order| order[run]);
-        let runs: Vec<usize> = kept.iter().map(place).collect();
-        let (values, describe) = (Selection::of(self.values.clone(), &runs), self.describe.clone());
-        let refuse = move |run: usize, point, value| {
-            let (path, flaw) = describe(runs[run], point, value);
-            failed_run(&path, &flaw)
-        };
-        (Arc::new(Checked::new(values, refuse)), 0..self.field.points())
+    /// The run in `values` that belongs to a `row` of the inputs.
+    pub fn run_of(&self, row: usize) -> usize {
+        self.order.as_ref().map_or(row, |order| order[row])
+    }
+
+    /// The values for some `rows` of the inputs, unchecked.
+    pub fn select(&self, rows: &[usize]) -> Arc<dyn FieldSource> {
+        Selection::of(
+            self.values.clone(),
+            &Vec::from_iter(rows.iter().map(|&row| self.run_of(row))),
+        )
     }
 }
 
+/// The error for a run that `flaw` shows to have failed.
 pub fn failed_run(path: &Path, flaw: &str) -> StudyError {
     let problem = invalid!("{flaw}; correct it, or leave out failed runs with --drop-failed");
     StudyError::File { path: path.into(), problem }
+}
+
+/// The error for a field's `value` that is not usable. Only a missing one can be filled in.
+pub fn bad_value(path: &Path, flaw: &str, value: f64) -> StudyError {
+    if !value.is_nan() {
+        return failed_run(path, flaw);
+    }
+    let remedy = "leave out failed runs with --drop-failed, or fill it in with --fill-missing";
+    StudyError::File { path: path.into(), problem: invalid!("{flaw}; correct it, {remedy}") }
+}
+
+/// The error for a cell of a table: its flaw alone if it holds text, or else as `refuse` has it.
+pub fn bad_cell(
+    path: &Path,
+    flaw: &Flaw,
+    refuse: impl Fn(&Path, &str) -> StudyError,
+) -> StudyError {
+    match flaw.is_text {
+        true => StudyError::File { path: path.into(), problem: invalid!("{}", flaw.message) },
+        false => refuse(path, &flaw.message),
+    }
 }

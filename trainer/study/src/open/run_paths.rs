@@ -178,7 +178,10 @@ fn run_column(design: &Design) -> io::Result<Option<usize>> {
         !design.columns.contains(&column)
             && (is_named || (table.content(column) == Content::Numbers && is_index()))
     };
-    let columns: Vec<usize> = table.filled_columns().filter(names_runs).collect();
+    let mut columns: Vec<usize> = table.filled_columns().filter(names_runs).collect();
+    if columns.is_empty() {
+        columns.extend(design.labels.iter().find(|&&at| table.content(at) == Content::Numbers));
+    }
     // An index with no heading that only counts the rows says no more than their order does.
     let only_counts = |column: usize| {
         let is_its_row =

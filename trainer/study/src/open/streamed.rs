@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{design::Design, part::Part};
+use super::{design::Design, missing::Values};
 use crate::{
-    Field, FieldSource, RunOrigin, RunSource, Study, StudyError,
+    FieldSource, RunOrigin, RunSource, Study, StudyError,
     limits::{BATCH_ROWS, BATCH_VALUES},
-    source::{Joined, batches},
+    source::batches,
 };
 
 /// Fields of at most this many values (32 MB) are checked at once, and a [`Study`] holds them.
@@ -16,8 +16,7 @@ const MEMORY_VALUES: usize = 4 << 20;
 pub struct StreamedStudy {
     pub(super) design: Design,
     pub(super) input_names: Vec<String>,
-    pub(super) parts: Vec<Part>,
-    pub(super) fields: Vec<Field>,
+    pub(super) values: Arc<Values>,
     /// For each run that is left out as failed, the number of kept runs before it.
     pub(super) gaps: Vec<usize>,
 }
@@ -29,22 +28,20 @@ impl StreamedStudy {
         runs.into_iter().map(row).collect()
     }
 
-    fn values(&self, rows: &[usize]) -> Joined {
-        Joined(self.parts.iter().map(|part| part.checked(rows)).collect())
-    }
-
     fn study(&self, rows: &[usize], values: Arc<dyn FieldSource>) -> Result<Study, StudyError> {
         let origin = |&row: &usize| {
-            let file = self.parts.iter().find_map(|part| part.files.get(row));
+            let file = self.values.parts.iter().find_map(|part| part.files.get(row));
             RunOrigin { number: row + 1, file: file.map(|file| file.display().to_string()) }
         };
         let (names, inputs) = (self.input_names.clone(), self.design.read(rows)?);
-        Study::of_checked(names, inputs, self.fields.clone(), values)?
+        Study::of_checked(names, inputs, self.values.fields.clone(), values)?
+            .with_categories(self.design.categories.clone())?
+            .with_missing_points(self.values.missing_points.clone())?
             .with_origins(rows.iter().map(origin).collect())
     }
 
     fn points(&self) -> usize {
-        self.fields.iter().map(Field::points).sum()
+        self.values.points()
     }
 
     fn is_small(&self) -> bool {
@@ -54,10 +51,10 @@ impl StreamedStudy {
     /// All the runs at once.
     pub(super) fn whole(&self) -> Result<Study, StudyError> {
         let rows = self.rows(0..self.runs());
-        let values = self.values(&rows);
+        let values = self.values.checked(&rows);
         match self.is_small() {
             true => self.study(&rows, Arc::new(values.read(0..rows.len(), 0..self.points())?)),
-            false => self.study(&rows, Arc::new(values)),
+            false => self.study(&rows, values),
         }
     }
 
@@ -66,7 +63,9 @@ impl StreamedStudy {
         if self.is_small() {
             let height = (BATCH_VALUES / 16 / self.points()).min(BATCH_ROWS);
             for runs in batches(0..self.runs(), height) {
-                self.values(&self.rows(runs.clone())).read(0..runs.len(), 0..self.points())?;
+                self.values
+                    .checked(&self.rows(runs.clone()))
+                    .read(0..runs.len(), 0..self.points())?;
             }
         }
         Ok(self)
@@ -80,6 +79,6 @@ impl RunSource for StreamedStudy {
 
     fn take(&self, runs: &[usize]) -> Result<Study, StudyError> {
         let rows = self.rows(runs.iter().copied());
-        self.study(&rows, Arc::new(self.values(&rows)))
+        self.study(&rows, self.values.checked(&rows))
     }
 }

@@ -1,5 +1,8 @@
 //! Rows and columns from any format.
 
+mod categories;
+mod coordinates;
+mod flaws;
 mod roles;
 
 use std::{
@@ -11,14 +14,18 @@ use std::{
 
 use nalgebra::DMatrix;
 
-pub use self::roles::{Content, is_run_heading};
+use self::categories::Coded;
+pub use self::{
+    flaws::Flaw,
+    roles::{Content, is_run_heading},
+};
 use crate::{
     FieldSource, StudyError,
     array::{Array, RunAxis},
-    error::{InFile, invalid, listed, quoted},
+    error::{InFile, invalid, listed},
     limits::BATCH_VALUES,
     names,
-    source::{batches, unusable},
+    source::batches,
     storage::{ByRun, Scalar, Spool},
     text::Parsed,
 };
@@ -32,6 +39,8 @@ pub struct Table {
     text: Option<Arc<Parsed>>,
     /// One if the first row of `values` is a header of `0, 1, 2, …`.
     skipped: usize,
+    /// The columns of text that are read as numbers.
+    coded: Vec<Arc<Coded>>,
 }
 
 impl Table {
@@ -45,7 +54,14 @@ impl Table {
             && columns().all(|tally| [1, tally.numbers].contains(&tally.whole_numbers));
         let is_header = text.first_row_counts && (looks_like_pandas || counts_far(&text));
         let (values, text) = (Arc::new(values), Some(Arc::new(text)));
-        Self { path: path.into(), names, values, text, skipped: is_header.into() }
+        Self {
+            path: path.into(),
+            names,
+            values,
+            text,
+            skipped: is_header.into(),
+            coded: Vec::new(),
+        }
     }
 
     /// The array with a row for each index along `axis`.
@@ -58,7 +74,7 @@ impl Table {
         let rows = if axis == RunAxis::First { array.shape.first() } else { array.shape.last() };
         let values = array.by_runs(path, rows.copied().unwrap_or(1), axis)?;
         let names = names.filter(|names| names.len() == values.points()).map(Arc::from);
-        Ok(Self { path: path.into(), names, values, text: None, skipped: 0 })
+        Ok(Self { path: path.into(), names, values, text: None, skipped: 0, coded: Vec::new() })
     }
 
     /// Whether the first row is `0, 1, 2` and too short to be certain that it is a header.
@@ -87,6 +103,11 @@ impl Table {
             notices.push("its first row counts the columns from 0, so it is a header".into());
         }
         notices.iter().map(|notice| format!("{}: {notice}", self.path.display())).collect()
+    }
+
+    /// The sheet of a workbook that it came from.
+    pub fn sheet(&self) -> Option<&str> {
+        self.text.as_ref()?.sheet.as_deref()
     }
 
     /// The last lines above the rows.
@@ -126,16 +147,29 @@ impl Table {
 
     /// The column called `name`, or with that number, counted from 1.
     pub fn find(&self, name: &str) -> io::Result<usize> {
+        let number = name.strip_prefix("column ").unwrap_or(name);
         let by_number =
-            || name.parse::<usize>().ok()?.checked_sub(1).filter(|&at| at < self.width());
+            || number.parse::<usize>().ok()?.checked_sub(1).filter(|&at| at < self.width());
         let found = self.names().and_then(|names| names::find(names, name)).or_else(by_number);
         found.ok_or_else(|| invalid!("it has no one column called {name}; {}", self.columns()))
     }
 
+    /// `picks`, with each name that has commas in one piece.
+    pub fn regroup(&self, picks: &[String]) -> Vec<String> {
+        names::regroup(picks, self.names().unwrap_or_default())
+    }
+
+    /// The columns that `picks` names.
+    pub fn find_all(&self, picks: &[String]) -> Result<Vec<usize>, StudyError> {
+        self.regroup(picks).iter().map(|name| self.find(name).in_file(&self.path)).collect()
+    }
+
     /// The columns, for a message.
     pub fn columns(&self) -> String {
+        let whole =
+            |name: &String| if name.contains(',') { format!("{name:?}") } else { name.clone() };
         match self.names() {
-            Some(names) => format!("its columns are {}", listed(names)),
+            Some(names) => format!("its columns are {}", listed(names.iter().map(whole))),
             None => {
                 format!("its columns have no names, and go by the numbers 1 to {}", self.width())
             }
@@ -162,6 +196,11 @@ impl Table {
             let read = self.values.read(stored, 0..self.width())?.select_columns(columns);
             values.rows_mut(batch.start - rows.start, batch.len()).copy_from(&read);
         }
+        for (at, column) in columns.iter().enumerate() {
+            if let Some(coded) = self.coded(*column) {
+                values.column_mut(at).copy_from_slice(&coded.codes[rows.clone()]);
+            }
+        }
         Ok(values)
     }
 
@@ -180,33 +219,6 @@ impl Table {
             spool.push(values.as_slice(), Scalar::F64).in_file(&self.path)?;
         }
         Ok(Array::of(name, shape, spool.into_numbers(Scalar::F64).in_file(&self.path)?))
-    }
-
-    /// `column 3 (name)`, counted from 1.
-    pub fn column_title(&self, column: usize) -> String {
-        match self.name(column) {
-            "" => format!("column {}", column + 1),
-            name => format!("column {} ({name})", column + 1),
-        }
-    }
-
-    /// `run 7 (line 9)`, counted from 1, where `noun` is `run`.
-    pub fn row_title(&self, noun: &str, row: usize) -> String {
-        match self.text.as_ref().and_then(|text| text.line(row + self.skipped)) {
-            Some(line) => format!("{noun} {} (line {line})", row + 1),
-            None => format!("{noun} {}", row + 1),
-        }
-    }
-
-    /// Says where a cell is and what it holds instead of a usable number.
-    pub fn flaw(&self, noun: &str, row: usize, column: usize, value: f64) -> String {
-        let first = self.text.as_ref().and_then(|text| text.tallies[column].first_flaw.as_deref());
-        let holds = match first.filter(|(first, _)| *first == row + self.skipped) {
-            Some((_, text)) if text.is_empty() => "empty".to_owned(),
-            Some((_, text)) => format!("{}, not a finite number", quoted(text)),
-            None => unusable(value),
-        };
-        format!("{}, {} is {holds}", self.row_title(noun, row), self.column_title(column))
     }
 }
 

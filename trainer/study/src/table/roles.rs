@@ -1,14 +1,7 @@
-//! What each column of a table is for: values, the runs' names or numbers, or categories.
-
-use std::{collections::HashSet, io};
+//! What each column of a table is for: values, or the runs' names or numbers.
 
 use super::Table;
-use crate::{
-    StudyError,
-    limits::{BATCH_ROWS, MAX_RUNS},
-    names::is_one_of,
-    source::batches,
-};
+use crate::{StudyError, limits::BATCH_ROWS, names::is_one_of, source::batches, text::Parsed};
 
 /// Whether a column with this heading always names or numbers the runs.
 pub fn is_run_heading(name: &str) -> bool {
@@ -92,6 +85,21 @@ impl Table {
         })
     }
 
+    /// Whether a column of whole numbers counts the rows, whatever its heading. It is `None` for a
+    /// first column that would do so if it were sorted, or but for some gaps.
+    pub fn counts_rows(&self, column: usize) -> Result<Option<bool>, StudyError> {
+        let is_whole = |text: &Parsed| text.tallies[column].whole_numbers == self.rows();
+        let may_count =
+            self.names.is_some() && self.rows() >= 4 && self.text.as_deref().is_some_and(is_whole);
+        let steps = if may_count { self.steps(column)? } else { None };
+        let Some(steps) = steps else { return Ok(Some(false)) };
+        if steps.ones + 1 == self.rows() || self.filled_columns().next() != Some(column) {
+            return Ok(Some(steps.ones + 1 == self.rows()));
+        }
+        let steps = if steps.falls == 0 { steps } else { self.sorted_steps(column)? };
+        Ok((steps.repeats > 0 || 2 * steps.ones + 1 < self.rows()).then_some(false))
+    }
+
     /// How a column goes from row to row, if it holds whole numbers alone.
     fn steps(&self, column: usize) -> Result<Option<Steps>, StudyError> {
         let mut steps = Steps::default();
@@ -110,19 +118,6 @@ impl Table {
         values.as_mut_slice().sort_unstable_by(f64::total_cmp);
         steps.add(values.as_slice());
         Ok(steps)
-    }
-
-    /// Whether a column takes a few values over and over, and has no blank.
-    pub fn repeats_a_few_values(&self, column: usize) -> io::Result<bool> {
-        let mut seen = HashSet::new();
-        for cell in self.spelled(column)? {
-            let cell = cell?;
-            if cell.is_empty() || (seen.insert(cell) && 2 * seen.len() > self.rows().min(MAX_RUNS))
-            {
-                return Ok(false);
-            }
-        }
-        Ok(seen.len() > 1)
     }
 }
 

@@ -3,10 +3,10 @@
 use std::{io, sync::Arc};
 
 use super::{
-    NO_NUMBERS,
     cells::Delimiter,
     layout::Layout,
     lines::Line,
+    no_numbers,
     number::{Cell, Mark, is_quantity},
     rows::{Kind, Rows},
 };
@@ -29,8 +29,6 @@ pub struct Tally {
     pub texts: usize,
     /// Texts such as `5 mm`.
     pub quantities: usize,
-    /// The row and text of the first cell that is not a number.
-    pub first_flaw: Option<Box<(usize, String)>>,
 }
 
 /// A table as it was read.
@@ -45,6 +43,8 @@ pub struct Parsed {
     /// For each row of bare delimiters, the number of rows above it.
     pub bare_rows: Vec<usize>,
     pub notices: Vec<String>,
+    /// The sheet of a workbook that it came from.
+    pub sheet: Option<String>,
     /// Row and line wherever lines were skipped.
     jumps: Vec<(usize, usize)>,
     bytes: Bytes,
@@ -95,6 +95,7 @@ impl Body {
             first_row_counts: false,
             bare_rows: Vec::new(),
             notices: layout.notices.clone(),
+            sheet: None,
             jumps: Vec::new(),
             bytes: bytes.clone(),
             layout,
@@ -174,7 +175,6 @@ impl Body {
             }
             Cell::Blank => {}
         }
-        tally.first_flaw.get_or_insert_with(|| Box::new((self.table.rows, text.to_owned())));
         f64::NAN
     }
 
@@ -197,7 +197,9 @@ impl Body {
     }
 
     fn finish(self) -> io::Result<Parsed> {
-        require!(self.table.rows > 0, "{NO_NUMBERS}");
+        if self.table.rows == 0 {
+            return Err(no_numbers(String::new()));
+        }
         self.check_marks()?;
         Ok(Parsed { numbers: self.spool.into_numbers(Scalar::F64)?, ..self.table })
     }

@@ -1,4 +1,7 @@
 //! Splitting a line into cells.
+//!
+//! The `csv` crate cannot do this. It has no delimiter for a run of blanks, and it opens a quote
+//! only directly after a delimiter, so it splits `"1,5", "2,5"` inside the second cell.
 
 use super::number::{Cell, is_spreadsheet_error};
 

@@ -29,17 +29,19 @@ impl Columns {
     /// The names in `line`, if it has one for each numeric column but an index.
     pub fn names(&self, line: &Line) -> Option<Vec<String>> {
         let width = self.numeric.len();
-        let text = line.comment().unwrap_or(&line.text);
-        let introduced =
-            text.split_once([':', '=']).filter(|(word, _)| is_one_of(word, INTRODUCTIONS));
-        let text = introduced.map_or(text, |(_, names)| names);
+        let text = introduced(line).or(line.comment()).unwrap_or(&line.text);
+        // Fluent writes its names as a list in brackets: ("Time Step" "lift").
+        let listed = text.trim().strip_prefix('(').and_then(|list| list.strip_suffix(')'));
+        let text = listed.filter(|list| list.starts_with('"')).unwrap_or(text);
         let is_comment = line.comment().is_some();
         let cells = |delimiter: Delimiter| delimiter.split(text).map(name).collect::<Vec<_>>();
         let mut ways = Vec::new();
         if self.delimiter != Delimiter::Blanks {
             ways.push(cells(self.delimiter));
         }
-        if self.delimiter == Delimiter::Blanks || is_comment {
+        // Commas after an `@` separate settings.
+        let has_commas = text.split(" @ ").next().is_some_and(|start| start.contains(','));
+        if (self.delimiter == Delimiter::Blanks || is_comment) && has_commas {
             ways.push(cells(Delimiter::COMMA));
         }
         if self.delimiter == Delimiter::Blanks || (is_comment && self.delimiter == Delimiter::TAB) {
@@ -67,8 +69,12 @@ impl Columns {
             let covers = (self.first + 1..width).all(|at| !self.numeric[at] || is_named(at));
             let is_exact = self.delimiter == Delimiter::Blanks || is_comment;
             let fits = if is_exact { names.len() == width } else { names.len() > self.first };
-            let is_label = |name: &String| name.contains(": ") || name.ends_with([':', '=']);
-            let is_data = || names.iter().skip(1).any(|name| Cell::parse(name).is_number());
+            let is_label = |name: &String| {
+                (name.contains(": ") && !name.contains(" @ ")) || name.ends_with([':', '='])
+            };
+            let rest = || names.iter().skip(1);
+            let counts = width > 2 && rest().enumerate().all(|(at, name)| *name == at.to_string());
+            let is_data = || !counts && rest().any(|name| Cell::parse(name).is_number());
             let is_sentence =
                 || 2 * names.iter().filter(|name| is_one_of(name, PROSE)).count() > width;
             let is_remark = (is_exact && is_sentence())
@@ -85,14 +91,23 @@ pub fn name(cell: &str) -> String {
     name.replace(|c: char| c.is_control() || c == '\u{a0}', " ").trim().to_owned()
 }
 
-/// The words of `text`, each with the bracketed unit that follows it.
+/// What follows `VARIABLES =` or `columns:` in `line`.
+pub fn introduced(line: &Line) -> Option<&str> {
+    let (word, names) = line.comment().unwrap_or(&line.text).split_once([':', '='])?;
+    is_one_of(word, INTRODUCTIONS).then_some(names)
+}
+
+/// The words of `text`, each with the bracketed unit and the `@ t=0, p=2` that follow it.
 pub fn words(text: &str) -> Vec<String> {
     let mut words: Vec<String> = Vec::new();
     let mut in_unit = false;
     for word in Delimiter::Blanks.split(text) {
         in_unit |= word.starts_with(['[', '(']);
+        let awaits_setting = |last: &str| last.contains(" @") && last.ends_with(['@', ',', ':']);
         match words.last_mut() {
-            Some(last) if in_unit => *last += &format!(" {word}"),
+            Some(last) if in_unit || word == "@" || awaits_setting(last) => {
+                *last += &format!(" {word}");
+            }
             _ => words.push(name(word)),
         }
         in_unit &= !word.contains([']', ')']);

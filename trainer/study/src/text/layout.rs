@@ -3,14 +3,14 @@
 use std::{io, sync::Arc};
 
 use super::{
-    NO_NUMBERS,
     cells::Delimiter,
     columns::{Columns, delimiter_of},
-    header::{are_units, name, words},
+    header::{are_units, introduced, name, words},
     lines::Line,
+    no_numbers,
     number::Cell,
 };
-use crate::error::{invalid, quoted, require};
+use crate::error::{quoted, require};
 
 /// How a text file is laid out.
 pub struct Layout {
@@ -38,11 +38,10 @@ impl Layout {
         let is_end = |line: &&Line| start > 0 && line.section().is_some();
         let rows = sample[start..].iter().take_while(|line| !is_end(line));
         let rows: Vec<&Line> = rows.filter(|line| line.comment().is_none()).collect();
-        let last = rows.last().ok_or_else(|| invalid!("{NO_NUMBERS}"))?;
+        let last = rows.last().ok_or_else(|| no_numbers(String::new()))?;
         let tail = &rows[rows.len().saturating_sub(32)..];
         let columns = delimiter.or_else(|| delimiter_of(tail)).and_then(|by| Columns::of(tail, by));
-        let no_numbers =
-            || invalid!("{NO_NUMBERS}; line {} is {}", last.number, quoted(&last.text));
+        let no_numbers = || no_numbers(format!("; line {} is {}", last.number, quoted(&last.text)));
         let columns = columns.ok_or_else(no_numbers)?;
         let first_row = start + columns.first_row(&sample[start..]).ok_or_else(no_numbers)?;
         let mut layout = Self {
@@ -85,7 +84,9 @@ impl Layout {
         if found.is_empty() {
             found = headers(&comments);
         }
-        let named = found.iter().position(|(_, names)| !are_units(names));
+        // A line that says that it lists the names beats one that only has as many words.
+        let named = found.iter().position(|(line, _)| introduced(line).is_some());
+        let named = named.or_else(|| found.iter().position(|(_, names)| !are_units(names)));
         if !found.is_empty() {
             let (line, names) = found.swap_remove(named.unwrap_or(found.len() - 1));
             self.set_header(&line, names);

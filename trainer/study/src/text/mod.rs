@@ -15,13 +15,20 @@ use std::io;
 
 pub use body::Parsed;
 pub use cells::Delimiter;
+pub use number::{Cell, is_quantity};
 
 use crate::storage::Bytes;
 use layout::Layout;
 use lines::Lines;
 
-/// How the error for text with no table in it starts.
-pub const NO_NUMBERS: &str = "it holds no rows of numbers";
+/// The error for text with no table in it, and what the text holds instead.
+#[derive(Debug, thiserror::Error)]
+#[error("it holds no rows of numbers{0}")]
+pub struct NoNumbers(String);
+
+fn no_numbers(instead: String) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, NoNumbers(instead))
+}
 
 /// Reads a table. With no `delimiter`, the text shows which it uses.
 pub fn parse(bytes: &Bytes, delimiter: Option<Delimiter>) -> io::Result<Parsed> {

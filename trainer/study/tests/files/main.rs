@@ -1,10 +1,17 @@
 //! Reading and writing files, through the public interface.
 
+mod categories;
+mod columns;
+mod curves;
 mod damage;
 mod formats;
+mod grids;
 mod in_memory;
 mod layouts;
+mod missing;
+mod onto;
 mod run_files;
+mod same_points;
 mod streaming;
 mod text;
 mod vtk;

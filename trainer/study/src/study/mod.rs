@@ -1,16 +1,19 @@
 //! Validated runs.
 
+mod aligned;
+mod checks;
+
 use std::{io, sync::Arc};
 
 use nalgebra::DMatrix;
 
 use crate::{
-    FieldSource, RunOrigin, StudyError,
-    error::{invalid, listed, require},
-    limits::{self, MAX_FIELDS, MAX_INPUTS, MAX_POINTS, MAX_REFERENCE_RUNS},
-    names, point_name,
-    source::{Checked, Joined, Selection, first_unusable, unusable},
+    FieldSource, RunOrigin, StudyError, names, point_name,
+    source::{Checked, Selection, unusable},
 };
+
+/// The name of the field that holds each run's own points (points × 3), where nodes move.
+pub const COORDINATES: &str = "coordinates";
 
 /// One named quantity. A run's points are its fields' values, one field after another.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -57,6 +60,8 @@ pub struct Study {
     values: Arc<dyn FieldSource>,
     /// `None` if the runs are numbered in order and have no files.
     origins: Option<Arc<[RunOrigin]>>,
+    categories: Vec<Vec<String>>,
+    missing_points: Arc<[usize]>,
 }
 
 impl Study {
@@ -91,10 +96,28 @@ impl Study {
         if inputs.nrows() != values.runs() {
             return Err(StudyError::RunCounts { inputs: inputs.nrows(), fields: values.runs() });
         }
-        check_inputs(&input_names, &inputs)
-            .and_then(|()| check_fields(&fields, values.points()))
-            .map_err(|problem| StudyError::Mismatch(format!("the study is unusable: {problem}")))?;
-        Ok(Self { input_names, inputs, fields, values, origins: None })
+        checks::inputs(&input_names, &inputs).map_err(unfit)?;
+        checks::fields(&fields, values.points()).map_err(unfit)?;
+        let (categories, missing_points) = (vec![Vec::new(); inputs.ncols()], Arc::default());
+        Ok(Self { input_names, inputs, fields, values, origins: None, categories, missing_points })
+    }
+
+    /// The same study, with a sorted list of [`Self::categories`] for each input.
+    pub fn with_categories(self, categories: Vec<Vec<String>>) -> Result<Self, StudyError> {
+        checks::categories(&categories, &self.input_names, &self.inputs).map_err(unfit)?;
+        Ok(Self { categories, ..self })
+    }
+
+    /// The same study, with these [`Self::missing_points`]. Its values there must be 0 already.
+    pub fn with_missing_points(self, points: impl Into<Arc<[usize]>>) -> Result<Self, StudyError> {
+        let missing_points: Arc<[usize]> = points.into();
+        if !missing_points.is_sorted_by(|a, b| a < b)
+            || missing_points.last() >= Some(&self.points())
+        {
+            let problem = "the missing points must be points of the study, in rising order";
+            return Err(StudyError::Mismatch(problem.into()));
+        }
+        Ok(Self { missing_points, ..self })
     }
 
     /// The same study, with what the user calls each run.
@@ -121,47 +144,9 @@ impl Study {
             fields: self.fields.clone(),
             values: Selection::of(self.values.clone(), runs),
             origins: Some(runs.iter().map(|&run| self.origin(run)).collect()),
+            categories: self.categories.clone(),
+            missing_points: self.missing_points.clone(),
         }
-    }
-
-    /// The same study with the inputs and fields of a model, matched by name and in its order.
-    pub fn aligned(&self, input_names: &[String], fields: &[Field]) -> Result<Self, StudyError> {
-        let columns = names::match_inputs(&self.input_names, input_names).map_err(|problem| {
-            StudyError::Mismatch(format!("the study does not fit: {problem}"))
-        })?;
-        Ok(Self {
-            input_names: input_names.to_vec(),
-            inputs: self.inputs.select_columns(&columns),
-            fields: fields.to_vec(),
-            values: self.values_of(fields)?,
-            origins: self.origins.clone(),
-        })
-    }
-
-    fn values_of(&self, fields: &[Field]) -> Result<Arc<dyn FieldSource>, StudyError> {
-        let own_names: Vec<&str> = self.fields.iter().map(|field| field.name.as_str()).collect();
-        let by_name = |field: &Field| {
-            let index = names::find(&own_names, &field.name)?;
-            let start: usize = self.fields[..index].iter().map(Field::points).sum();
-            (self.fields[index].points() == field.points())
-                .then(|| (self.values.clone(), start..start + field.points()))
-        };
-        if let Some(parts) = fields.iter().map(by_name).collect() {
-            return Ok(Arc::new(Joined(parts)));
-        }
-        // A lone field's name is often just its file's, and one matrix may hold all the fields.
-        let lone = self.fields.len() == 1 || fields.len() == 1;
-        if lone && self.points() == fields.iter().map(Field::points).sum::<usize>() {
-            return Ok(self.values.clone());
-        }
-        let sizes = |fields: &[Field]| {
-            listed(fields.iter().map(|field| format!("{} ({} points)", field.name, field.points())))
-        };
-        Err(StudyError::Mismatch(format!(
-            "the model predicts {} but the study holds {}",
-            sizes(fields),
-            sizes(&self.fields)
-        )))
     }
 
     /// The number of runs.
@@ -182,6 +167,17 @@ impl Study {
     /// Runs × inputs.
     pub fn inputs(&self) -> &DMatrix<f64> {
         &self.inputs
+    }
+
+    /// The sorted names of the categories of `input`, or none if it is a number. Its column of
+    /// [`Self::inputs`] holds places in this list. Once runs are left out, a category may have none.
+    pub fn categories(&self, input: usize) -> &[String] {
+        &self.categories[input]
+    }
+
+    /// The points that have no value in any run, in rising order. They are read as 0.
+    pub fn missing_points(&self) -> &[usize] {
+        &self.missing_points
     }
 
     /// The named fields that make up a run.
@@ -206,34 +202,6 @@ impl Study {
     }
 }
 
-fn check_inputs(names: &[String], inputs: &DMatrix<f64>) -> io::Result<()> {
-    let (runs, count) = inputs.shape();
-    limits::check(runs, MAX_REFERENCE_RUNS, "runs")?;
-    require!(names.len() == count, "it has {} names for {count} inputs", names.len());
-    check_names(names, MAX_INPUTS, "inputs")?;
-    first_unusable(inputs).map_or(Ok(()), |(run, input)| {
-        let value = unusable(inputs[(run, input)]);
-        Err(invalid!("in run {}, the input {} is {value}", run + 1, names[input]))
-    })
-}
-
-fn check_fields(fields: &[Field], points: usize) -> io::Result<()> {
-    check_names(&Vec::from_iter(fields.iter().map(|field| &field.name)), MAX_FIELDS, "fields")?;
-    for field in fields {
-        require!(field.points() > 0 && !field.shape.is_empty(), "{} has no points", field.name);
-        limits::check(field.points(), MAX_POINTS, "points in a run")?;
-    }
-    let sum: usize = fields.iter().map(Field::points).sum();
-    require!(
-        sum == points,
-        "its fields have {sum} points in all, but each run has {points} values"
-    );
-    limits::check(points, MAX_POINTS, "points in a run")
-}
-
-fn check_names(names: &[impl AsRef<str>], limit: usize, things: &str) -> io::Result<()> {
-    require!(!names.is_empty(), "it has no {things}");
-    limits::check(names.len(), limit, things)?;
-    require!(names.iter().all(|name| !name.as_ref().is_empty()), "one of its {things} has no name");
-    names::repeated(names).map_or(Ok(()), |name| Err(invalid!("two {things} are called {name}")))
+fn unfit(problem: io::Error) -> StudyError {
+    StudyError::Mismatch(format!("the study is unusable: {problem}"))
 }
