@@ -31,8 +31,15 @@ pub struct Array {
     pub on_cells: bool,
     /// The time of the last step, if that was taken because no time was picked.
     pub time: Option<f64>,
-    /// Gives the numbers, or says what the array holds instead.
-    load: Result<Arc<Load>, String>,
+    load: Result<Arc<Load>, Unusable>,
+}
+
+#[derive(Clone)]
+enum Unusable {
+    /// What an array holds in place of numbers.
+    Holds(&'static str),
+    /// Why nothing is known of it.
+    Unread(String),
 }
 
 /// The end of an array's shape at which its runs lie.
@@ -58,9 +65,14 @@ impl Array {
     }
 
     /// An array that is listed but cannot be used, since it `holds` text, say.
-    pub fn unusable(name: &str, shape: Vec<usize>, holds: &str) -> Self {
-        let (name, load) = (name.into(), Err(holds.into()));
+    pub fn unusable(name: &str, shape: Vec<usize>, holds: &'static str) -> Self {
+        let (name, load) = (name.into(), Err(Unusable::Holds(holds)));
         Self { name, shape, fortran_order: false, mesh: None, on_cells: false, time: None, load }
+    }
+
+    /// An array that may well hold numbers, so no other is taken in its place.
+    pub fn unread(name: &str, reason: &str) -> Self {
+        Self { load: Err(Unusable::Unread(reason.into())), ..Self::unusable(name, Vec::new(), "") }
     }
 
     /// An array with `components` values at each of `tuples` points or cells.
@@ -77,12 +89,25 @@ impl Array {
         Self { mesh: Some(mesh.clone()), on_cells, ..self }
     }
 
+    pub fn named(self, name: String) -> Self {
+        Self { name, ..self }
+    }
+
     pub fn in_fortran_order(self, fortran_order: bool) -> Self {
         Self { fortran_order, ..self }
     }
 
     pub fn is_numeric(&self) -> bool {
         self.load.is_ok()
+    }
+
+    pub fn may_be_numeric(&self) -> bool {
+        !matches!(self.load, Err(Unusable::Holds(_)))
+    }
+
+    /// Whether it holds several numbers, or might.
+    pub fn may_be_field(&self) -> bool {
+        self.may_be_numeric() && (self.len() > 1 || !self.is_numeric())
     }
 
     /// The number of values, or `usize::MAX` if a damaged shape overflows.
@@ -97,8 +122,11 @@ impl Array {
 
     /// Fails unless the array holds some numbers.
     pub fn check(&self) -> io::Result<&Load> {
-        let load = self.load.as_ref().map_err(|holds| {
-            invalid!("{} holds {holds}; it must be an array of real numbers", self.title())
+        let load = self.load.as_ref().map_err(|unusable| match unusable {
+            Unusable::Holds(holds) => {
+                invalid!("{} holds {holds}; it must be an array of real numbers", self.title())
+            }
+            Unusable::Unread(reason) => invalid!("{} cannot be read: {reason}", self.title()),
         })?;
         require!(self.len() > 0, "{} is empty", self.title());
         Ok(&**load)
@@ -125,7 +153,7 @@ impl Array {
         if !self.fortran_order || axes.len() < 2 {
             return Ok(numbers);
         }
-        Ok(Numbers::from(&to_c_order(&numbers.to_vec()?, &axes)[..]))
+        Ok(to_c_order(&numbers.to_vec()?, &axes).into())
     }
 
     /// The array as a matrix of `runs` runs, whose points are the other axes in C order.
@@ -178,7 +206,8 @@ impl fmt::Display for Array {
         match &self.load {
             Ok(_) if axes.is_empty() => write!(f, "{} (a number)", self.title()),
             Ok(_) => write!(f, "{} ({})", self.title(), axes.join(" x ")),
-            Err(holds) => write!(f, "{} ({holds})", self.title()),
+            Err(Unusable::Holds(holds)) => write!(f, "{} ({holds})", self.title()),
+            Err(Unusable::Unread(reason)) => write!(f, "{} (unread: {reason})", self.title()),
         }
     }
 }
@@ -186,6 +215,25 @@ impl fmt::Display for Array {
 /// The product of `axes`, or `usize::MAX` if it overflows.
 pub fn count(axes: &[usize]) -> usize {
     axes.iter().fold(1, |count: usize, &axis| count.saturating_mul(axis))
+}
+
+/// The position along each axis of the value at `index` in C order.
+pub fn position(mut index: usize, shape: &[usize]) -> Vec<usize> {
+    let mut position = vec![0; shape.len()];
+    for (at, len) in position.iter_mut().zip(shape).rev() {
+        (*at, index) = (index % len, index / len);
+    }
+    position
+}
+
+/// Tuples that have a value from each of the `components`.
+pub fn interleaved(components: impl Iterator<Item = io::Result<Numbers>>) -> io::Result<Numbers> {
+    let components: Vec<Vec<f64>> =
+        components.map(|part| part?.to_vec()).collect::<io::Result<_>>()?;
+    let tuples = components.first().map_or(0, Vec::len);
+    require!(components.iter().all(|part| part.len() == tuples), "its components differ in length");
+    let values = (0..tuples).flat_map(|tuple| components.iter().map(move |part| part[tuple]));
+    Ok(values.collect::<Vec<_>>().into())
 }
 
 /// The array called `name`, or the only one whose path ends in it or, failing that, has it.
@@ -204,7 +252,7 @@ pub fn pick<'a>(arrays: &'a [Array], name: &str) -> io::Result<&'a Array> {
 /// The only array that holds several numbers. Otherwise the error lists them and gives `remedy`.
 pub fn only<'a>(arrays: &'a [Array], remedy: &str) -> io::Result<&'a Array> {
     require!(!arrays.is_empty(), "it holds no arrays");
-    let mut candidates = arrays.iter().filter(|array| array.is_numeric() && array.len() > 1);
+    let mut candidates = arrays.iter().filter(|array| array.may_be_field());
     match (arrays, candidates.next(), candidates.next()) {
         ([array], ..) | (_, Some(array), None) => Ok(array),
         _ => Err(invalid!("it holds {}; {remedy}", listed(arrays))),

@@ -37,4 +37,6 @@ pub use origin::{RunOrigin, point_name};
 pub use placed::Placed;
 pub use source::FieldSource;
 pub use study::{COORDINATES, Field, RunSource, Study};
-pub use write::{Float, OutputFile, RowWriter, VtuWriter, same_file, write_file, write_table};
+pub use write::{
+    Float, FoamWriter, OutputFile, RowWriter, VtuWriter, same_file, write_file, write_table,
+};

@@ -1,8 +1,11 @@
 //! The arrays in a file, and which of them a name picks.
 
-use std::{io, sync::Arc};
+use std::{collections::HashSet, io, sync::Arc};
 
-use super::steps::{Steps, When};
+use super::{
+    foreign,
+    steps::{Steps, When},
+};
 use crate::{
     Mesh,
     array::{self, Array, LazyMesh},
@@ -20,6 +23,8 @@ pub struct ArrayFile {
     /// The whole mesh. An array may lie on a part of it.
     pub mesh: Option<LazyMesh>,
     pub steps: Option<Arc<Steps>>,
+    /// Why a format that is built on HDF5 is read only as bare datasets.
+    pub foreign: Option<String>,
 }
 
 impl ArrayFile {
@@ -27,9 +32,24 @@ impl ArrayFile {
         Self { arrays, ..Self::default() }
     }
 
+    /// A cell array becomes `cell/NAME` if a point array has its name.
+    pub(super) fn on_mesh(mut arrays: Vec<Array>, mesh: LazyMesh) -> Self {
+        let on_points = arrays.iter().filter(|array| !array.on_cells);
+        let taken: HashSet<String> = on_points.map(|array| array.name.clone()).collect();
+        for array in arrays.iter_mut().filter(|array| array.on_cells && taken.contains(&array.name))
+        {
+            array.name.insert_str(0, "cell/");
+        }
+        Self { mesh: Some(mesh), ..Self::of(arrays) }
+    }
+
+    fn explain(&self, error: io::Error) -> io::Error {
+        foreign::explain(self.foreign.as_deref(), error)
+    }
+
     /// The array that `NAME`, `NAME@TIME` or `NAME@all` picks where the file is one run.
     pub fn of_run(&self, pick: &str) -> io::Result<Array> {
-        self.pick(pick, When::Last, "choose one with NAME@TIME")
+        self.pick(pick, When::Last, "name one of them")
     }
 
     /// The only array where the file is one run. Otherwise the error gives `remedy`.
@@ -47,7 +67,9 @@ impl ArrayFile {
             "" => array::only(arrays, remedy).cloned(),
             _ => array::pick(arrays, name).cloned(),
         };
-        let Some(steps) = &self.steps else { return choose(&self.arrays, pick) };
+        let Some(steps) = &self.steps else {
+            return choose(&self.arrays, pick).map_err(|error| self.explain(error));
+        };
         let (name, given) = When::split(pick);
         let mut array = match given.unwrap_or(default) {
             When::All if !self.arrays.is_empty() => choose(&self.arrays, name)?,
@@ -71,7 +93,9 @@ impl ArrayFile {
         if let Some(steps) = &self.steps {
             return steps.last()?.mesh();
         }
-        let Some(load) = &self.mesh else { return Ok(None) };
+        let Some(load) = &self.mesh else {
+            return self.foreign.as_ref().map_or(Ok(None), |refusal| Err(invalid!("{refusal}")));
+        };
         let on_cells = self.arrays.iter().filter(|array| array.on_cells);
         let names = on_cells.map(|array| array.name.clone());
         let cell_arrays = names.filter(|name| !name.starts_with("cell/")).collect();
@@ -81,7 +105,7 @@ impl ArrayFile {
     /// The only array whose name, without its group, is one of `words`.
     fn called(&self, words: &str) -> Option<&Array> {
         let is_called = |array: &&Array| {
-            array.is_numeric() && is_one_of(array.name.rsplit('/').next().unwrap_or(""), words)
+            array.may_be_numeric() && is_one_of(array.name.rsplit('/').next().unwrap_or(""), words)
         };
         let mut found = self.arrays.iter().filter(is_called);
         found.next().filter(|_| found.next().is_none())
@@ -117,16 +141,20 @@ impl ArrayFile {
         if let Some(array) = called.filter(is_other) {
             return Ok(vec![array.clone()]);
         }
-        let is_candidate = |array: &&Array| array.is_numeric() && array.len() > 1;
-        let others: Vec<Array> =
-            self.arrays.iter().filter(is_other).filter(is_candidate).cloned().collect();
+        let others: Vec<Array> = self
+            .arrays
+            .iter()
+            .filter(is_other)
+            .filter(|array| array.may_be_field())
+            .cloned()
+            .collect();
         // A vector beside matrices is more often the runs' numbers or costs than a field.
-        let is_field = |array: &Array| array.shape[0] == runs && array.len() > runs;
+        let is_field = |array: &Array| array.shape.first() == Some(&runs) && array.len() > runs;
         match (&self.arrays[..], &others[..]) {
             ([array], _) if inputs.is_none() => Ok(vec![array.clone()]),
             (_, [_]) => Ok(others),
             (_, [_, ..]) if inputs.is_some() && others.iter().all(is_field) => Ok(others),
-            _ => Err(invalid!("it holds {}; {remedy}", listed(&self.arrays))),
+            _ => Err(self.explain(invalid!("it holds {}; {remedy}", listed(&self.arrays)))),
         }
     }
 }

@@ -50,7 +50,6 @@ pub struct Steps {
     pub is_unsolved: bool,
 }
 
-#[expect(dead_code, reason = "no format has steps yet")]
 impl Steps {
     /// Steps at `times`, in the order of the simulation. `open` takes a step's index.
     pub fn new(

@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use super::npz::{self, Archive};
 use crate::{
     Field,
-    array::Array,
+    array::{self, Array},
     error::{invalid, require},
     storage::{Bytes, Kind, Numbers, Scalar},
 };
@@ -82,7 +82,15 @@ impl Folder {
         if let Some(name) = settings["name"].as_str().filter(|name| !name.is_empty()) {
             field.name = name.into();
         }
-        let components = settings["dimensionality"][0].as_u64().unwrap_or(1) as usize;
+        let axes = settings["dimensionality"].as_array().into_iter().flatten();
+        let axes: Vec<usize> = axes.filter_map(Value::as_u64).map(|axis| axis as usize).collect();
+        let components = match axes[..] {
+            // A symmetric tensor is stored as one of its triangles.
+            [rows, columns] if rows == columns && settings["symmetricalDim"] == true => {
+                rows.saturating_mul(rows.saturating_add(1)) / 2
+            }
+            _ => array::count(&axes),
+        };
         if components > 1 && field.points().is_multiple_of(components) {
             field.shape = vec![field.points() / components, components];
         }

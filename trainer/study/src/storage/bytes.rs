@@ -12,6 +12,7 @@ use crate::error::{invalid, require};
 
 enum Store {
     Memory(Vec<u8>),
+    Floats(Vec<f64>),
     Open(File, Option<PathBuf>),
     /// Opened for each read, since a study can have more run files than a process has handles.
     Closed(PathBuf),
@@ -45,13 +46,18 @@ impl Bytes {
         Ok(Self::whole(Store::Open(file, None), len))
     }
 
+    pub(super) fn of_floats(values: Vec<f64>) -> Self {
+        let len = size_of_val(&values[..]) as u64;
+        Self::whole(Store::Floats(values), len)
+    }
+
     fn whole(store: Store, len: u64) -> Self {
         Self { store: Arc::new(store), start: 0, len }
     }
 
     /// The same bytes without an open handle, if they lie in a file that has a name.
     pub fn closed(&self) -> Option<Self> {
-        let Store::Open(_, Some(path)) = &*self.store else { return None };
+        let (Store::Open(_, Some(path)) | Store::Closed(path)) = &*self.store else { return None };
         Some(Self { store: Arc::new(Store::Closed(path.clone())), ..*self })
     }
 
@@ -91,14 +97,14 @@ impl Bytes {
     pub fn read_at(&self, start: u64, out: &mut [u8]) -> io::Result<()> {
         require!(start.saturating_add(out.len() as u64) <= self.len, "it is cut short or damaged");
         let start = self.start + start;
-        match &*self.store {
-            Store::Memory(bytes) => {
-                out.copy_from_slice(&bytes[start as usize..][..out.len()]);
-                Ok(())
-            }
-            Store::Open(file, _) => read_file_at(file, start, out),
-            Store::Closed(path) => read_file_at(&File::open(path)?, start, out),
-        }
+        let bytes: &[u8] = match &*self.store {
+            Store::Memory(bytes) => bytes,
+            Store::Floats(values) => bytemuck::cast_slice(values),
+            Store::Open(file, _) => return read_file_at(file, start, out),
+            Store::Closed(path) => return read_file_at(&File::open(path)?, start, out),
+        };
+        out.copy_from_slice(&bytes[start as usize..][..out.len()]);
+        Ok(())
     }
 
     /// A buffered stream of the bytes, with its own position.

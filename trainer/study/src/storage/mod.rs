@@ -6,9 +6,11 @@
 mod bytes;
 mod matrix;
 mod numbers;
+mod packing;
 mod spool;
 
 pub use bytes::{Bytes, Reader};
 pub use matrix::{ByPoint, ByRun};
 pub use numbers::{Kind, Numbers, Scalar};
+pub use packing::Packing;
 pub use spool::Spool;

@@ -1,10 +1,10 @@
 //! A flat sequence of binary numbers of any type and byte order.
 
-use std::{io, ops::Range};
+use std::{io, ops::Range, sync::Arc};
 
 use half::f16;
 
-use super::Bytes;
+use super::{Bytes, Packing};
 use crate::error::invalid;
 
 /// A type of number.
@@ -53,6 +53,11 @@ pub struct Scalar {
 impl Scalar {
     pub const F32: Self = Self { kind: Kind::F32, big_endian: cfg!(target_endian = "big") };
     pub const F64: Self = Self { kind: Kind::F64, ..Self::F32 };
+    pub const U8: Self = Self { kind: Kind::U8, ..Self::F32 };
+
+    pub fn is_float(self) -> bool {
+        matches!(self.kind, Kind::F16 | Kind::F32 | Kind::F64)
+    }
 
     pub fn size(self) -> usize {
         match self.kind {
@@ -101,6 +106,7 @@ impl Scalar {
 pub struct Numbers {
     bytes: Bytes,
     scalar: Scalar,
+    packing: Option<Arc<Packing>>,
 }
 
 impl Numbers {
@@ -108,30 +114,47 @@ impl Numbers {
     pub fn new(bytes: &Bytes, scalar: Scalar, count: usize) -> io::Result<Self> {
         let len = (count as u64).checked_mul(scalar.size() as u64);
         let len = len.ok_or_else(|| invalid!("it is damaged: it claims {count} numbers"))?;
-        Ok(Self { bytes: bytes.slice(0, len)?, scalar })
+        Ok(Self::all(bytes.slice(0, len)?, scalar))
     }
 
     /// As many numbers as `bytes` holds.
     pub fn all(bytes: Bytes, scalar: Scalar) -> Self {
-        Self { bytes, scalar }
+        Self { bytes, scalar, packing: None }
+    }
+
+    /// The same bytes as `scalar`s that stand for other values.
+    pub fn packed(self, scalar: Scalar, packing: Packing) -> Self {
+        Self { scalar, packing: (packing != Packing::default()).then(|| packing.into()), ..self }
     }
 
     pub fn len(&self) -> usize {
         (self.bytes.len() / self.scalar.size() as u64) as usize
     }
 
+    /// A type that holds the values.
     pub fn scalar(&self) -> Scalar {
-        self.scalar
+        if self.packing.as_ref().is_some_and(|packing| packing.is_scaled()) {
+            Scalar::F64
+        } else {
+            self.scalar
+        }
     }
 
     /// The numbers from index `first` on.
     pub fn after(&self, first: usize) -> io::Result<Self> {
-        Ok(Self::all(self.bytes.after(first as u64 * self.scalar.size() as u64)?, self.scalar))
+        self.slice(first, self.len().saturating_sub(first))
+    }
+
+    /// The `count` numbers from index `first`.
+    pub fn slice(&self, first: usize, count: usize) -> io::Result<Self> {
+        let [start, len] =
+            [first, count].map(|count| (count as u64).saturating_mul(self.scalar.size() as u64));
+        Ok(Self { bytes: self.bytes.slice(start, len)?, ..self.clone() })
     }
 
     /// See [`Bytes::closed`].
     pub fn closed(&self) -> Option<Self> {
-        Some(Self { bytes: self.bytes.closed()?, scalar: self.scalar })
+        Some(Self { bytes: self.bytes.closed()?, ..self.clone() })
     }
 
     /// Fills `out` with the numbers from index `first`.
@@ -139,7 +162,7 @@ impl Numbers {
         /// Numbers per system call: their bytes stay in the second-level cache.
         const PIECE: usize = 1 << 15;
         let size = self.scalar.size();
-        if self.scalar == Scalar::F64 {
+        if self.scalar == Scalar::F64 && self.packing.is_none() {
             return self.bytes.read_at(first as u64 * 8, bytemuck::cast_slice_mut(out));
         }
         let mut bytes = vec![0; out.len().min(PIECE) * size];
@@ -147,6 +170,7 @@ impl Numbers {
             let bytes = &mut bytes[..out.len() * size];
             self.bytes.read_at(first as u64 * size as u64, bytes)?;
             self.scalar.decode(bytes, out);
+            self.packing.iter().for_each(|packing| packing.unpack(out));
         }
         Ok(())
     }
@@ -162,8 +186,14 @@ impl Numbers {
     }
 }
 
+impl From<Vec<f64>> for Numbers {
+    fn from(values: Vec<f64>) -> Self {
+        Self::all(Bytes::of_floats(values), Scalar::F64)
+    }
+}
+
 impl From<&[f64]> for Numbers {
     fn from(values: &[f64]) -> Self {
-        Self::all(bytemuck::cast_slice(values).to_vec().into(), Scalar::F64)
+        values.to_vec().into()
     }
 }

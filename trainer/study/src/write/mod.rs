@@ -1,9 +1,11 @@
 //! Writing results.
 
+mod openfoam;
 mod output;
 mod rows;
 mod vtu;
 
+pub use openfoam::FoamWriter;
 pub use output::{OutputFile, same_file, write_file};
 pub use rows::{Float, RowWriter, write_table};
 pub use vtu::VtuWriter;

@@ -11,6 +11,7 @@ use atomic_write_file::AtomicWriteFile;
 use crate::{
     StudyError,
     error::{InFile, invalid, require},
+    formats::linked::folder,
 };
 
 /// Writes `bytes` to `path` through an [`OutputFile`].
@@ -24,7 +25,7 @@ pub fn write_file(path: impl AsRef<Path>, bytes: &[u8]) -> Result<(), StudyError
 pub fn same_file(a: &Path, b: &Path) -> bool {
     let resolve = |path: &Path| {
         let target = target(path).ok()??;
-        Some(folder_of(&target).canonicalize().ok()?.join(target.file_name()?))
+        Some(folder(&target).canonicalize().ok()?.join(target.file_name()?))
     };
     resolve(a).is_some_and(|a| Some(a) == resolve(b))
 }
@@ -99,7 +100,7 @@ impl Sink {
         let Some(target) = target(path)? else {
             return Ok(Self::Direct(Box::new(OpenOptions::new().append(true).open(path)?)));
         };
-        require!(folder_of(&target).is_dir(), "its folder does not exist");
+        require!(folder(&target).is_dir(), "its folder does not exist");
         let is_read_only = fs::metadata(&target).is_ok_and(|file| file.permissions().readonly());
         require!(!is_read_only, "it is read-only");
         let mut options = AtomicWriteFile::options();
@@ -127,10 +128,6 @@ impl Write for Sink {
     }
 }
 
-fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
 /// The ordinary file at the end of any links from `path`; none for a device, pipe or descriptor.
 fn target(path: &Path) -> io::Result<Option<PathBuf>> {
     const MAX_LINKS: usize = 40;
@@ -140,7 +137,7 @@ fn target(path: &Path) -> io::Result<Option<PathBuf>> {
             return Ok(None);
         }
         match fs::symlink_metadata(&path) {
-            Ok(entry) if entry.is_symlink() => path = folder_of(&path).join(fs::read_link(&path)?),
+            Ok(entry) if entry.is_symlink() => path = folder(&path).join(fs::read_link(&path)?),
             Ok(entry) if !entry.is_file() => return Ok(None),
             _ => return Ok(Some(path)),
         }

@@ -7,7 +7,7 @@ use rand_chacha::ChaCha8Rng;
 use super::*;
 
 /// Files, and an array in each.
-const SAMPLES: [(&str, &str); 12] = [
+const SAMPLES: [(&str, &str); 21] = [
     ("study.npz", "y"),
     ("v5.mat", "pressure"),
     ("v7.mat", "y"),
@@ -20,6 +20,15 @@ const SAMPLES: [(&str, &str); 12] = [
     ("vtk/inline_zlib.vtu", "U"),
     ("vtk/binary_51.vtk", "U"),
     ("vtk/polyhedra.vtk", "U"),
+    ("results/chunks.h5", "lzf"),
+    ("results/netcdf3_classic.nc", "T"),
+    ("results/netcdf4.nc", "T"),
+    ("results/bar.exo", "place"),
+    ("results/two_pieces.vti", "T"),
+    ("results/image.xmf", "T"),
+    ("openfoam/text/0.2/U", "U"),
+    ("openfoam/binary/0.2/U", "U"),
+    ("openfoam/gzip/0.2/U.gz", "U"),
 ];
 
 #[test]

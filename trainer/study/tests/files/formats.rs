@@ -67,6 +67,27 @@ fn a_workbook_gives_the_inputs() {
 }
 
 #[test]
+fn a_twin_builder_tensor_has_its_components() {
+    let folder = Folder::new();
+    folder.save("doe.csv", "name,load\na.bin,1.5\nb.bin,2.5\n");
+    for (name, value) in [("a", 1.0_f64), ("b", 2.0)] {
+        folder.save(
+            &format!("snapshots/{name}.bin"),
+            [&18_u64.to_le_bytes()[..], &value.to_le_bytes().repeat(18)].concat(),
+        );
+    }
+    for (axes, is_symmetric, shape) in
+        [("3, 3", true, [3, 6]), ("3, 3", false, [2, 9]), ("3", false, [6, 3])]
+    {
+        folder.save(
+            "settings.json",
+            format!(r#"{{"dimensionality": [{axes}], "symmetricalDim": {is_symmetric}}}"#),
+        );
+        assert_eq!(open(&StudyFiles::new(folder.path(""))).fields()[0].shape, shape);
+    }
+}
+
+#[test]
 fn an_unclear_choice_lists_arrays_and_shapes() {
     let listing = ["types.npz", "x (3 x 2)", "runs_last (2 x 4 x 3)"];
     assert_refused(&StudyFiles::new(fixture("types.npz")), &listing);

@@ -4,18 +4,24 @@ mod categories;
 mod columns;
 mod curves;
 mod damage;
+mod foreign;
 mod formats;
 mod grids;
+mod hdf5;
 mod in_memory;
 mod layouts;
 mod missing;
+mod netcdf;
 mod onto;
+mod openfoam;
+mod results;
 mod run_files;
 mod same_points;
 mod streaming;
 mod text;
 mod vtk;
 mod writing;
+mod xdmf;
 
 use std::{
     fs,

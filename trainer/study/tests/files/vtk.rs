@@ -80,6 +80,57 @@ fn output_keeps_the_mesh_and_places_each_field() {
 }
 
 #[test]
+fn numbers_may_start_on_their_keywords_line() {
+    let text = "# vtk DataFile Version 1.0\nt\nASCII\nDATASET POLYDATA\nPOINTS 2 float 0 0 0\n1 0 0\n\
+        LINES 1 3 2\n0 1\nPOINT_DATA 2\nSCALARS p float 1 LOOKUP_TABLE default 7\n8\n\
+        VECTORS U float 1 2 3\n4 5 6\nFIELD f 1\nk 1 2 float 9\n10\n";
+    let folder = Folder::new();
+    let path = folder.save("run.vtk", text);
+    let read = values(&open(&folder.one_run(&path, &["U", "p", "k"])));
+    assert!(read.iter().copied().eq((1..=10).map(f64::from)), "{read}");
+    assert_eq!(Mesh::open(path).unwrap().cells().collect::<Vec<_>>(), [(3, &[0, 1][..])]);
+}
+
+/// VTK swaps two of their points when it reads an XML file before version 2.1.
+#[test]
+fn lagrange_hexahedra_are_written_in_the_version_of_their_order() {
+    let folder = Folder::new();
+    let text = fs::read_to_string(fixture("results/lagrange.vtk")).unwrap();
+    for (legacy, xml) in [("5.1", "2.2"), ("4.2", "1.0")] {
+        let mut path = folder.save("in.vtk", text.replacen("5.1", legacy, 1));
+        for name in ["once.vtu", "twice.vtu"] {
+            let writer = VtuWriter::new(Mesh::open(path).unwrap(), &[]).unwrap();
+            path = folder.path(name);
+            writer.write(&path, &[]).unwrap().commit().unwrap();
+            assert_mentions(
+                fs::read_to_string(&path).unwrap(),
+                &[&format!("Grid\" version=\"{xml}\"")],
+            );
+        }
+    }
+}
+
+#[test]
+fn pieces_with_polyhedra_are_joined() {
+    let folder = Folder::new();
+    for name in ["polyhedra.vtu", "polyhedra.vtk"] {
+        folder.save(name, fs::read(fixture("vtk").join(name)).unwrap());
+    }
+    let list = r#"<VTKFile type="PUnstructuredGrid"><PUnstructuredGrid><Piece Source="polyhedra.vtu"/>
+        <Piece Source="polyhedra.vtk"/></PUnstructuredGrid></VTKFile>"#;
+    let mesh = Mesh::open(folder.save("both.pvtu", list)).unwrap();
+    VtuWriter::new(mesh, &[])
+        .unwrap()
+        .write(&folder.path("out.vtu"), &[])
+        .unwrap()
+        .commit()
+        .unwrap();
+    // A polyhedron's points are gathered from its faces when it is read.
+    let written = Mesh::open(folder.path("out.vtu")).unwrap();
+    assert_eq!(written.cells().nth(3).unwrap(), (42, &[13, 14, 16, 17, 19, 20, 22, 23][..]));
+}
+
+#[test]
 fn matrices_make_a_mesh() {
     let folder = Folder::new();
     let coords = folder.save("coords.txt", "x y\n0 0\n1 0\n0 1\n1 1.5\n");

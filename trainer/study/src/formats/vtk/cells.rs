@@ -1,177 +1,182 @@
-//! Any VTK grid as an unstructured [`Mesh`].
+//! A piece of any VTK grid as an unstructured [`Mesh`].
 
 use std::io;
 
-use super::{Dataset, Piece};
+use super::Piece;
 use crate::{
     error::{invalid, require},
-    limits::{self, MAX_POINTS},
-    mesh::{HEXAHEDRON, LINE, Mesh, POLYHEDRON, QUAD, TRIANGLE, VERTEX},
+    formats::mesh_builder::{
+        MeshBuilder, POLY_LINE, POLY_VERTEX, TRIANGLE_STRIP, grid_points, polygon, split_counted,
+    },
+    mesh::{LINE, Mesh, POLYHEDRON, VERTEX},
 };
 
-/// The lists that describe polyhedra in XML files, before and from version 2.3.
-const POLYHEDRA: [&str; 6] = [
-    "faces",
-    "faceoffsets",
-    "face_connectivity",
-    "face_offsets",
-    "polyhedron_to_faces",
-    "polyhedron_offsets",
-];
+/// Lagrange and Bézier hexahedra, whose order of points changed with VTK 9.
+const REORDERED: [u8; 2] = [72, 79];
 
-impl Dataset {
-    pub fn mesh(&self) -> io::Result<Mesh> {
-        let mut mesh = Mesh { version: self.version.clone(), ..Mesh::default() };
-        for piece in &self.pieces {
-            limits::check(piece.points.saturating_add(mesh.points.len()), MAX_POINTS, "points")?;
-            let (first_point, first_cell) = (mesh.points.len(), mesh.types.len());
-            mesh.points.extend(piece.points()?);
-            match piece.lattice {
-                Some(lattice) => add_lattice(&mut mesh, first_point, lattice),
-                None => piece.add_cells(&mut mesh, first_point)?,
-            }
-            require!(
-                (mesh.points.len() - first_point, mesh.types.len() - first_cell)
-                    == (piece.points, piece.cells),
-                "it is damaged: it does not hold the {} points and {} cells that it claims",
-                piece.points,
-                piece.cells
-            );
-        }
-        let has_polyhedra = mesh.types.contains(&POLYHEDRON);
-        require!(
-            !has_polyhedra || self.pieces.len() == 1,
-            "it has polyhedra in several pieces; save it as one"
-        );
-        Ok(mesh)
-    }
+fn damaged() -> io::Error {
+    invalid!("it is damaged: its cells do not fit its points")
 }
 
 impl Piece {
+    pub(super) fn mesh(&self) -> io::Result<Mesh> {
+        let mut mesh = match self.lattice {
+            Some(lattice) => MeshBuilder::lattice(self.points()?, lattice)?,
+            None => self.add_cells(MeshBuilder::new(self.points()?))?,
+        };
+        let cells = self.cells;
+        require!(
+            mesh.types.len() == cells,
+            "it is damaged: it does not hold the {cells} cells that it claims"
+        );
+        // VTK reorders them on reading an XML file before version 2.1, which all other readers take.
+        if !self.has_vtk_8_order && REORDERED.iter().any(|kind| mesh.types.contains(kind)) {
+            mesh.version = "2.2".into();
+        }
+        Ok(mesh)
+    }
+
     fn numbers(&self, place: &str) -> io::Result<Option<Vec<f64>>> {
         self.geometry.get(place).map(|load| load()?.to_vec()).transpose()
     }
 
-    fn indices(&self, place: &str) -> io::Result<Option<Vec<i64>>> {
-        Ok(self
-            .numbers(place)?
-            .map(|numbers| numbers.into_iter().map(|index| index as i64).collect()))
+    /// A list, which is empty if it is absent.
+    fn indices(&self, place: &str) -> io::Result<Vec<i64>> {
+        Ok(self.numbers(place)?.unwrap_or_default().into_iter().map(|index| index as i64).collect())
     }
 
-    fn points(&self) -> io::Result<Vec<[f64; 3]>> {
-        let listed = self.numbers("Points")?;
-        let Some(lattice) = self.lattice else {
-            return Ok(listed.unwrap_or_default().as_chunks().0.to_vec());
+    pub(super) fn points(&self) -> io::Result<Vec<[f64; 3]>> {
+        let points = match (self.numbers("Points")?, self.lattice) {
+            (None, Some(lattice))
+                if crate::array::count(&lattice) == self.points && self.points > 0 =>
+            {
+                self.grid(lattice)?
+            }
+            (listed, _) => listed.unwrap_or_default().as_chunks().0.to_vec(),
         };
-        let damaged = || invalid!("it is damaged: its coordinates do not fit its dimensions");
-        require!(crate::array::count(&lattice) == self.points && self.points > 0, "{}", damaged());
-        if let Some(listed) = listed {
-            require!(listed.len() == 3 * self.points, "{}", damaged());
-            return Ok(listed.as_chunks().0.to_vec());
-        }
+        let count = self.points;
+        require!(
+            points.len() == count,
+            "it is damaged: it does not hold the {count} points that it claims"
+        );
+        Ok(points)
+    }
+
+    fn grid(&self, lattice: [usize; 3]) -> io::Result<Vec<[f64; 3]>> {
         let image = &self.image;
         let ticks = |axis: usize| {
             let even = |at| (image.first_index[axis] + at as f64) * image.spacing[axis];
             let ticks = self.numbers(&format!("Coordinates/{axis}"))?;
             let ticks = ticks.unwrap_or_else(|| (0..lattice[axis]).map(even).collect());
-            if ticks.len() == lattice[axis] { Ok(ticks) } else { Err(damaged()) }
+            require!(
+                ticks.len() == lattice[axis],
+                "it is damaged: its coordinates do not fit its dimensions"
+            );
+            Ok(ticks)
         };
-        let (xs, ys, zs) = (ticks(0)?, ticks(1)?, ticks(2)?);
-        let place = |index: usize| {
-            let (row, x) = (index / xs.len(), xs[index % xs.len()]);
-            let (y, z) = (ys[row % ys.len()], zs[row / ys.len()]);
-            let turn = image.direction.as_chunks::<3>().0;
+        let turn = image.direction.as_chunks::<3>().0;
+        let place = |[x, y, z]: [f64; 3]| {
             [0, 1, 2].map(|axis| {
                 image.origin[axis] + turn[axis][0] * x + turn[axis][1] * y + turn[axis][2] * z
             })
         };
-        Ok((0..self.points).map(place).collect())
+        Ok(grid_points(&[ticks(0)?, ticks(1)?, ticks(2)?])?.into_iter().map(place).collect())
     }
 
-    fn add_cells(&self, mesh: &mut Mesh, first_point: usize) -> io::Result<()> {
-        let damaged = || invalid!("it is damaged: its cells do not fit its points");
-        let types = self.indices("Cells/types")?.unwrap_or_default();
-        for name in POLYHEDRA {
-            mesh.polyhedra.extend(self.indices(&format!("Cells/{name}"))?.map(|list| (name, list)));
-        }
-        // A legacy polyhedron lists its faces, each after its size, in place of its points.
-        let lists_faces = mesh.polyhedra.is_empty() && types.contains(&POLYHEDRON.into());
-        let (mut faces, mut face_ends) = (Vec::new(), Vec::new());
+    fn add_cells(&self, mut builder: MeshBuilder) -> io::Result<Mesh> {
+        let types = self.indices("Cells/types")?;
+        let polyhedra = Polyhedra::of(self)?;
+        let (mut faces_start, mut listed) = (0, 0);
         for section in ["Cells", "Verts", "Lines", "Polys", "Strips"] {
             let list = |name: &str| self.indices(&format!("{section}/{name}"));
-            let counted = list("counted")?;
-            let connectivity = list("connectivity")?.unwrap_or_default();
-            let starts = list("starts")?.map(|starts| starts.into_iter().skip(1).collect());
-            let cells = match &counted {
-                Some(counted) => split_counted(counted),
-                None => {
-                    split_at_ends(&connectivity, &starts.or(list("offsets")?).unwrap_or_default())
-                }
+            let (counted, connectivity) = (list("counted")?, list("connectivity")?);
+            let ends = [list("starts")?.get(1..).unwrap_or_default(), &list("offsets")?].concat();
+            let cells = if counted.is_empty() {
+                split_at_ends(&connectivity, &ends)
+            } else {
+                split_counted(&counted)
             };
+            builder.mesh.connectivity.reserve(connectivity.len() + counted.len());
             for (index, cell) in cells.ok_or_else(damaged)?.into_iter().enumerate() {
                 let kind = match (section, cell.len()) {
                     ("Cells", _) => *types.get(index).ok_or_else(damaged)? as u8,
                     ("Verts", 1) => VERTEX,
-                    ("Verts", _) => 2,
+                    ("Verts", _) => POLY_VERTEX,
                     ("Lines", 2) => LINE,
-                    ("Lines", _) => 4,
-                    ("Polys", 3) => TRIANGLE,
-                    ("Polys", 4) => QUAD,
-                    ("Polys", _) => 7,
-                    _ => 6,
+                    ("Lines", _) => POLY_LINE,
+                    ("Polys", corners) => polygon(corners),
+                    _ => TRIANGLE_STRIP,
                 };
-                let mut points = cell.to_vec();
-                if lists_faces && kind == POLYHEDRON {
-                    points = cell.get(1..).and_then(split_counted).ok_or_else(damaged)?.concat();
-                    points.sort_unstable();
-                    points.dedup();
-                    faces.extend(cell);
+                if kind != POLYHEDRON {
+                    builder.add_cell(kind, cell.iter().copied());
+                    continue;
                 }
-                face_ends.push(if kind == POLYHEDRON { faces.len() as i64 } else { -1 });
+                let faces = polyhedra.faces(index, cell, &mut faces_start).ok_or_else(damaged)?;
+                // A face belongs to two cells at most.
+                listed += faces.iter().map(|face| face.len()).sum::<usize>();
                 require!(
-                    points.iter().all(|point| (0..self.points as i64).contains(point)),
+                    polyhedra.points.is_empty() || listed <= 2 * polyhedra.points.len(),
                     "{}",
                     damaged()
                 );
-                mesh.add_cell(kind, points.into_iter().map(|point| first_point + point as usize));
+                builder.add_polyhedron(faces.iter().map(|face| face.iter().copied()));
             }
         }
-        if lists_faces {
-            mesh.polyhedra = vec![("faces", faces), ("faceoffsets", face_ends)];
-        }
-        Ok(())
+        builder.finish()
     }
 }
 
-/// Splits a list in which each cell's points follow their number.
-fn split_counted(mut list: &[i64]) -> Option<Vec<&[i64]>> {
-    let mut cells = Vec::new();
-    while let Some(&count) = list.split_off_first() {
-        cells.push(list.split_off(..usize::try_from(count).ok()?)?);
+/// The lists that give the faces of polyhedra in an XML file.
+struct Polyhedra {
+    /// Before version 2.3, each cell's faces as a legacy file has them. Later, their indices.
+    faces: Vec<i64>,
+    /// Where each cell ends in `faces`.
+    ends: Vec<i64>,
+    /// From version 2.3, the points of all faces, and where each face ends.
+    points: Vec<i64>,
+    face_ends: Vec<i64>,
+}
+
+impl Polyhedra {
+    fn of(piece: &Piece) -> io::Result<Self> {
+        let list = |name: &str| piece.indices(&format!("Cells/{name}"));
+        let (points, face_ends) = (list("face_connectivity")?, list("face_offsets")?);
+        let (faces, ends) = match points.is_empty() {
+            true => (list("faces")?, list("faceoffsets")?),
+            false => (list("polyhedron_to_faces")?, list("polyhedron_offsets")?),
+        };
+        Ok(Self { faces, ends, points, face_ends })
     }
-    Some(cells)
+
+    /// The faces of the cell at `index`, which begin at `start`. A legacy `cell` lists them in
+    /// place of its points: their number, and then each after its size.
+    fn faces<'a>(
+        &'a self,
+        index: usize,
+        cell: &'a [i64],
+        start: &mut i64,
+    ) -> Option<Vec<&'a [i64]>> {
+        if self.faces.is_empty() {
+            return split_counted(cell.get(1..)?);
+        }
+        let end = *self.ends.get(index)?;
+        let own = between(&self.faces, std::mem::replace(start, end), end)?;
+        if self.points.is_empty() {
+            return split_counted(own.get(1..)?);
+        }
+        let end_of = |face: i64| self.face_ends.get(usize::try_from(face).ok()?).copied();
+        let face = |&face: &i64| {
+            between(&self.points, end_of(face.saturating_sub(1)).unwrap_or(0), end_of(face)?)
+        };
+        own.iter().map(face).collect()
+    }
+}
+
+fn between(list: &[i64], start: i64, end: i64) -> Option<&[i64]> {
+    list.get(usize::try_from(start).ok()?..usize::try_from(end).ok()?)
 }
 
 fn split_at_ends<'a>(list: &'a [i64], ends: &[i64]) -> Option<Vec<&'a [i64]>> {
     let starts = [0].into_iter().chain(ends.iter().copied());
-    let cell = |(start, &end)| list.get(usize::try_from(start).ok()?..usize::try_from(end).ok()?);
-    starts.zip(ends).map(cell).collect()
-}
-
-/// The cells of a structured grid, first axis fastest: hexahedra, or fewer corners if it is flat.
-fn add_lattice(mesh: &mut Mesh, first_point: usize, [nx, ny, nz]: [usize; 3]) {
-    let axes = [(nx, 1), (ny, nx), (nz, nx * ny)];
-    let strides: Vec<usize> =
-        axes.iter().filter(|(len, _)| *len > 1).map(|&(_, stride)| stride).collect();
-    let (kind, corners) = match strides[..] {
-        [a, b, c] => (HEXAHEDRON, vec![0, a, a + b, b, c, c + a, c + a + b, c + b]),
-        [a, b] => (QUAD, vec![0, a, a + b, b]),
-        [a] => (LINE, vec![0, a]),
-        _ => (VERTEX, vec![0]),
-    };
-    for point in 0..nx * ny * nz {
-        if axes.iter().all(|&(len, stride)| len == 1 || point / stride % len + 1 < len) {
-            mesh.add_cell(kind, corners.iter().map(|corner| first_point + point + corner));
-        }
-    }
+    starts.zip(ends).map(|(start, &end)| between(list, start, end)).collect()
 }

@@ -2,21 +2,22 @@
 
 use std::{io, str::FromStr, sync::Arc};
 
-use super::{Data, Dataset, Lazy, Piece, encoding};
+use super::{Data, Lazy, Piece, encoding};
 use crate::{
     error::{invalid, quoted, require},
     storage::{Kind, Numbers, Scalar},
 };
 
-pub fn read(file: &Arc<Vec<u8>>) -> io::Result<Dataset> {
+pub fn read(file: &Arc<Vec<u8>>) -> io::Result<Piece> {
     let mut parser =
         Parser { file, at: 0, is_binary: false, on_cells: None, piece: Piece::default() };
-    let _signature = parser.line();
+    let major = parser.line().iter().find(|byte| byte.is_ascii_digit());
+    parser.piece.has_vtk_8_order = major < Some(&b'5');
     let _title = parser.line();
     parser.is_binary = parser.word().eq_ignore_ascii_case("binary");
     loop {
         match parser.word().to_ascii_uppercase().as_str() {
-            "" => return Ok(Dataset { pieces: vec![parser.piece], version: "1.0".into() }),
+            "" => return Ok(parser.piece),
             keyword => parser.section(keyword)?,
         }
     }
@@ -121,7 +122,6 @@ impl<'a> Parser<'a> {
         type_name: Option<&str>,
     ) -> io::Result<()> {
         let type_name = type_name.map_or_else(|| self.word(), String::from);
-        self.line();
         let load = self.values(&type_name, tuples, components)?;
         self.piece.geometry.extend(load.map(|load| (place.to_owned(), load)));
         Ok(())
@@ -159,11 +159,19 @@ impl<'a> Parser<'a> {
             }
             _ => return Err(invalid!("it is damaged: {} is not a VTK keyword", quoted(keyword))),
         };
-        if let Ok(count) = String::from_utf8_lossy(self.line()).parse() {
-            components = count;
-        }
-        if keyword == "SCALARS" && self.accept("LOOKUP_TABLE") {
-            self.line();
+        if keyword == "SCALARS" {
+            let mut line = self
+                .rest()
+                .split(|&byte| byte == b'\n')
+                .next()
+                .unwrap_or_default()
+                .split(u8::is_ascii_whitespace);
+            if line.find(|word| !word.is_empty()).is_some_and(|word| word[0].is_ascii_digit()) {
+                components = self.number()?;
+            }
+            if self.accept("LOOKUP_TABLE") {
+                self.word();
+            }
         }
         let load = self.values(&type_name, tuples, components)?;
         // Colours are scaled differently in text and in binary.
@@ -181,7 +189,6 @@ impl<'a> Parser<'a> {
             let name = self.word();
             if name != "NULL_ARRAY" {
                 let (components, tuples, type_name) = (self.number()?, self.number()?, self.word());
-                self.line();
                 let load = self.values(&type_name, tuples, components)?;
                 self.add(&name, components, load);
             }
@@ -196,15 +203,19 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Passes over an array that starts here. Strings and bits give no numbers.
+    /// Passes over the array that follows. Strings and bits give no numbers.
     fn values(
         &mut self,
         type_name: &str,
         tuples: usize,
         components: usize,
     ) -> io::Result<Option<Lazy>> {
-        let (start, count) = (self.at, tuples.saturating_mul(components));
         let type_name = type_name.to_ascii_lowercase();
+        // Numbers in text may start on the keyword's own line.
+        if self.is_binary || type_name.ends_with("string") {
+            self.line();
+        }
+        let (start, count) = (self.at, tuples.saturating_mul(components));
         let kind = kind(&type_name);
         let held = self.rest().len();
         require!(

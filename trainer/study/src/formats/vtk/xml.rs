@@ -13,7 +13,7 @@ use quick_xml::{
 };
 
 use super::{
-    Data, Dataset, Image, Lazy, Piece,
+    Data, GRIDS, Image, Lazy, Piece,
     encoding::{self, Binary, Compressor},
 };
 use crate::{
@@ -21,13 +21,23 @@ use crate::{
     storage::{Kind, Scalar},
 };
 
-pub fn read(file: &Arc<Vec<u8>>) -> io::Result<Dataset> {
+/// The `type` of the file that starts with `head`. It is empty for a legacy file.
+pub fn kind_of(head: &[u8]) -> String {
+    let start = memchr::memmem::find(head, b"<VTKFile").filter(|_| !super::is_legacy(head));
+    match start.map(|start| Reader::from_reader(&head[start..]).read_event()) {
+        Some(Ok(Event::Start(tag))) => Tag(tag).text("type"),
+        _ => String::new(),
+    }
+}
+
+pub fn read(file: &Arc<Vec<u8>>) -> io::Result<Vec<Piece>> {
     let mut parser = Parser {
         file,
         binary: Binary { header: Scalar { kind: Kind::U32, big_endian: false }, compressor: None },
         appended: Arc::default(),
         image: Image::default(),
-        dataset: Dataset { pieces: Vec::new(), version: "1.0".into() },
+        has_vtk_8_order: true,
+        pieces: Vec::new(),
     };
     let mut reader = Reader::from_reader(file.as_slice());
     reader.config_mut().expand_empty_elements = true;
@@ -70,7 +80,7 @@ pub fn read(file: &Arc<Vec<u8>>) -> io::Result<Dataset> {
                     "it is cut short inside <{}>",
                     parents[parents.len() - 1]
                 );
-                return Ok(parser.dataset);
+                return Ok(parser.pieces);
             }
             _ => {}
         }
@@ -114,7 +124,8 @@ struct Parser<'a> {
     /// Where the appended data starts, and whether it is base64. It comes after the arrays' tags.
     appended: Arc<OnceLock<(usize, bool)>>,
     image: Image,
-    dataset: Dataset,
+    has_vtk_8_order: bool,
+    pieces: Vec<Piece>,
 }
 
 impl Parser<'_> {
@@ -128,7 +139,11 @@ impl Parser<'_> {
                 image.direction = tag.numbers("Direction")?.unwrap_or(image.direction);
             }
             "Piece" => {
-                let mut piece = Piece { image: self.image.clone(), ..Piece::default() };
+                let mut piece = Piece {
+                    image: self.image.clone(),
+                    has_vtk_8_order: self.has_vtk_8_order,
+                    ..Piece::default()
+                };
                 piece.points = tag.count("NumberOfPoints", 0)?;
                 for cells in ["Cells", "Verts", "Lines", "Polys", "Strips"] {
                     piece.cells =
@@ -141,7 +156,7 @@ impl Parser<'_> {
                     piece.set_lattice(ends.map(|[first, last]| (last - first + 1).max(0) as usize));
                     piece.image.first_index = ends.map(|[first, _]| first as f64);
                 }
-                self.dataset.pieces.push(piece);
+                self.pieces.push(piece);
             }
             _ => {}
         }
@@ -149,12 +164,10 @@ impl Parser<'_> {
     }
 
     fn start_file(&mut self, tag: &Tag) -> io::Result<()> {
-        const GRIDS: [&str; 5] =
-            ["UnstructuredGrid", "PolyData", "StructuredGrid", "RectilinearGrid", "ImageData"];
         let grid = tag.text("type");
         require!(
             GRIDS.contains(&grid.as_str()),
-            "it is a VTK {grid}, which lists other files; save it as one .vtu (in ParaView, with Merge Blocks)"
+            "it is a VTK {grid}; save it as one .vtu (in ParaView, with Merge Blocks)"
         );
         let kind = if tag.text("header_type") == "UInt64" { Kind::U64 } else { Kind::U32 };
         self.binary.header = Scalar { kind, big_endian: tag.text("byte_order") == "BigEndian" };
@@ -165,18 +178,15 @@ impl Parser<'_> {
             "vtkLZMADataCompressor" => Some(Compressor::Lzma),
             other => return Err(invalid!("its compressor, {other}, is not zlib, LZ4 or LZMA")),
         };
-        if let Ok(Some([version])) = tag.numbers::<f32, 1>("version")
-            && version >= 2.0
-        {
-            self.dataset.version = tag.text("version");
-        }
+        self.has_vtk_8_order =
+            !tag.text("version").parse().is_ok_and(|version: f64| version >= 2.1);
         Ok(())
     }
 
     fn add_array(&mut self, parent: &str, tag: &Tag, text: Range<usize>) -> io::Result<()> {
         let Some(kind) = kind(&tag.text("type")) else { return Ok(()) };
         let load = self.loader(tag, kind, text)?;
-        let Some(piece) = self.dataset.pieces.last_mut() else { return Ok(()) };
+        let Some(piece) = self.pieces.last_mut() else { return Ok(()) };
         let name = tag.text("Name");
         let place = match parent {
             "PointData" | "CellData" => {
@@ -220,11 +230,11 @@ impl Parser<'_> {
     }
 
     /// The data starts after an underscore.
-    fn finish_at_appended(self, tag: &Tag, tag_end: usize) -> io::Result<Dataset> {
+    fn finish_at_appended(self, tag: &Tag, tag_end: usize) -> io::Result<Vec<Piece>> {
         if let Some(underscore) = memchr::memchr(b'_', &self.file[tag_end..]) {
             self.appended.get_or_init(|| (tag_end + underscore + 1, tag.text("encoding") != "raw"));
         }
-        Ok(self.dataset)
+        Ok(self.pieces)
     }
 }
 
