@@ -9,7 +9,6 @@ import argparse
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import vtk
@@ -19,7 +18,7 @@ from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 
 from measure import CHECKOUT, execute
 
-RUNS = 2
+RUNS = 4
 # What the runs are on, its dimension, and about how many points each has.
 CASES = (
     ("triangles", 2, 10**4),
@@ -27,12 +26,12 @@ CASES = (
     ("hexahedra", 3, 10**6),
     ("tetrahedra", 3, 10**6),
     ("hexahedra, cell values", 3, 10**6),
-    ("bare points", 2, 10**6),
+    ("bare points", 2, 250_000),
     ("bare points", 3, 10**6),
 )
 
 
-def through(stage: Any, data: Any) -> Any:
+def through(stage: vtk.vtkAlgorithm, data: vtk.vtkDataSet) -> vtk.vtkDataSet:
     stage.SetInputData(data)
     stage.Update()
     return stage.GetOutput()
@@ -66,7 +65,7 @@ def write_mesh(path: Path, kind: str, dimension: int, side: int) -> None:
     writer.Write()
 
 
-def read_mesh(path: Path) -> Any:
+def read_mesh(path: Path) -> vtk.vtkDataSet:
     reader = vtk.vtkXMLUnstructuredGridReader()
     reader.SetFileName(str(path))
     reader.Update()
@@ -78,8 +77,11 @@ def peer(folder: Path, kind: str, dimension: int) -> str:
     target, name = read_mesh(folder / "target.vtu"), "VTK's probe filter"
     if kind.endswith("cell values"):
         target = through(vtk.vtkCellCenters(), target)
+        name += ", after averaging to points"
     for run in range(RUNS):
         source = read_mesh(folder / f"{run}.vtu")
+        if kind.endswith("cell values"):
+            source = through(vtk.vtkCellDataToPointData(), source)
         if kind != "bare points":
             probe = vtk.vtkProbeFilter()
             probe.SetSourceData(source)

@@ -1,7 +1,7 @@
 //! Finding the cell of a mesh in which each of many points lies.
 //!
 //! The points are the same for every run and the cells are not. So the points get the search tree,
-//! once, and each cell looks for the points in its box.
+//! once, and the cells look for the points in their boxes.
 
 use nalgebra::Matrix3;
 
@@ -21,50 +21,122 @@ const MAX_GAP: f64 = 0.25;
 /// The same for a point that is inside but for rounding.
 const ROUNDING: f64 = 1e-9;
 
-/// The cell of each of `sites`, or `None` for one that is well outside the mesh.
-pub fn cells(mesh: &Mesh, sites: &Sites) -> Vec<Option<u32>> {
-    let mut cells = search(mesh, sites, false);
+/// Cells that follow each other share one search, up to this many and this many times their size.
+const GROUP_CELLS: usize = 48;
+const GROUP_SIZE: f64 = 6.0;
+
+/// The cell of each of `sites`, or `None` for one that is well outside the mesh. `on_inside` gets
+/// the place of each site that lies within an element.
+pub fn cells(
+    mesh: &Mesh,
+    sites: &Sites,
+    mut on_inside: impl FnMut(usize, Place),
+) -> Vec<Option<u32>> {
+    let mut cells = search(mesh, sites, false, &mut on_inside);
     let outside = Vec::from_iter((0..cells.len()).filter(|&site| cells[site].is_none()));
     if !outside.is_empty() {
         let rest = Sites::new(outside.iter().map(|&site| sites.positions[site]).collect());
-        outside.iter().zip(search(mesh, &rest, true)).for_each(|(&site, cell)| cells[site] = cell);
+        let found = search(mesh, &rest, true, &mut |_, _| {});
+        outside.iter().zip(found).for_each(|(&site, cell)| cells[site] = cell);
     }
     cells
 }
 
+/// A cell's box, and the box widened by the gap that is allowed.
+struct Reach {
+    cell: usize,
+    own: [Point; 2],
+    size: f64,
+    wide: [Point; 2],
+}
+
 /// The cell that holds each site or, if it may be `outside`, the nearest within [`MAX_GAP`].
-fn search(mesh: &Mesh, sites: &Sites, outside: bool) -> Vec<Option<u32>> {
+fn search(
+    mesh: &Mesh,
+    sites: &Sites,
+    outside: bool,
+    on_found: &mut impl FnMut(usize, Place),
+) -> Vec<Option<u32>> {
+    let allowed = if outside { MAX_GAP } else { ROUNDING };
     let mut cells = vec![None; sites.positions.len()];
-    let mut gaps = vec![f64::INFINITY; cells.len()];
-    for (cell, (kind, nodes)) in
-        mesh.cells().enumerate().filter(|(_, (kind, _))| Mesh::has_extent(*kind))
-    {
-        let [low, high] = bounds(nodes.iter().map(|&node| &mesh.points[node as usize]));
-        let size = distance(&low, &high);
-        let margin = size * if outside { MAX_GAP } else { ROUNDING };
-        if nodes.is_empty() {
-            continue;
-        }
-        sites.each_within([low, high], margin, |site| {
-            let point = &sites.positions[site];
-            let in_box = [0, 1, 2].map(|axis| point[axis].clamp(low[axis], high[axis]));
-            let least = distance(point, &in_box);
-            if gaps[site] <= least {
+    let mut ranks = vec![f64::INFINITY; cells.len()];
+    each_candidate(
+        mesh,
+        sites,
+        allowed,
+        |&Reach { cell, own: [low, high], size, .. }, site, point| {
+            let in_box = || [0, 1, 2].map(|axis| point[axis].clamp(low[axis], high[axis]));
+            if ranks[site] == 0.0 {
                 return;
             }
-            let (gap, rank) = match place(mesh, (kind, nodes), point, outside) {
+            let least = distance(point, &in_box());
+            if ranks[site] <= least {
+                return;
+            }
+            let (kind, nodes) = mesh.cell(cell);
+            let (gap, rank, found) = match place(mesh, (kind, nodes), point, outside) {
                 Some(None) => return,
-                Some(Some(place)) => (place.gap, if outside { place.gap } else { 0.0 }),
+                Some(Some(place)) => {
+                    (place.gap, if outside { place.gap } else { 0.0 }, Some(place))
+                }
                 // Of a cell with no elements only the box is known. Of those whose boxes hold the
                 // point, the one whose nodes surround it best wins.
-                None => (least, least + 1e-9 * size * leverage(mesh, nodes, point)),
+                None => (least, least + ROUNDING * size * leverage(mesh, nodes, point), None),
             };
-            if gap <= margin && rank < gaps[site] {
-                (cells[site], gaps[site]) = (Some(cell as u32), rank);
+            if gap <= allowed * size && rank < ranks[site] {
+                (cells[site], ranks[site]) = (Some(cell as u32), rank);
+                found.into_iter().for_each(|place| on_found(site, place));
             }
-        });
-    }
+        },
+    );
     cells
+}
+
+/// Visits each cell with each site in its box, widened by the `allowed` part of its diagonal.
+fn each_candidate(
+    mesh: &Mesh,
+    sites: &Sites,
+    allowed: f64,
+    mut visit: impl FnMut(&Reach, usize, &Point),
+) {
+    let has_extent =
+        |(_, (kind, nodes)): &(usize, (u8, &[i64]))| Mesh::has_extent(*kind) && !nodes.is_empty();
+    let reaches = mesh.cells().enumerate().filter(has_extent).map(|(cell, (_, nodes))| {
+        let own @ [low, high] = bounds(nodes.iter().map(|&node| &mesh.points[node as usize]));
+        let size = distance(&low, &high);
+        Reach {
+            cell,
+            own,
+            size,
+            wide: [low.map(|x| x - allowed * size), high.map(|x| x + allowed * size)],
+        }
+    });
+    let (mut reaches, mut group, mut near) = (reaches.peekable(), Vec::new(), Vec::new());
+    while let Some(first) = reaches.next() {
+        let (mut around, limit) = (first.wide, GROUP_SIZE * first.size);
+        group.push(first);
+        while group.len() < GROUP_CELLS
+            && let Some(next) = reaches.peek()
+            && let both = bounds(around.iter().chain(&next.wide))
+            && distance(&both[0], &both[1]) <= limit
+        {
+            around = both;
+            group.extend(reaches.next());
+        }
+        near.clear();
+        sites.within(around, &mut near);
+        for reach in group.drain(..) {
+            let [low, high] = &reach.wide;
+            let holds = |point: &Point| {
+                (0..3).fold(true, |all, axis| {
+                    all & (low[axis] <= point[axis]) & (point[axis] <= high[axis])
+                })
+            };
+            near.iter()
+                .filter(|(_, point)| holds(point))
+                .for_each(|(site, point)| visit(&reach, *site, point));
+        }
+    }
 }
 
 /// The place of `point` in a cell: `None` if the cell has no elements, and `Some(None)` if the

@@ -1,5 +1,7 @@
 //! Interpolation from points with no cells, by a weighted linear fit to the nearest of them.
 
+use std::cell::Cell;
+
 use nalgebra::{Matrix3, Vector3};
 
 use super::{Point, Stencil, sites::Sites, vector};
@@ -12,11 +14,14 @@ const MAX_GAIN: f64 = 8.0;
 
 /// The weights of the sites around `point`. It is false if `point` is well outside them: farther
 /// from the nearest than that one is from its own neighbours.
-pub fn weigh(sites: &Sites, point: &Point, stencil: &mut Stencil) -> bool {
-    stencil.extend(sites.nearest(point).take(COUNT));
+///
+/// `last_radius` is how far the neighbours of the point before reached, which guides the search.
+pub fn weigh(sites: &Sites, point: &Point, last_radius: &Cell<f64>, stencil: &mut Stencil) -> bool {
+    sites.few_nearest(point, COUNT, 1.15 * last_radius.get(), stencil);
     let (Some(&(nearest, gap)), Some(&(_, radius))) = (stencil.first(), stencil.last()) else {
         return false;
     };
+    last_radius.set(radius);
     fit(&sites.positions, point, stencil);
     // The nearest site's own radius is at least `radius - gap`.
     2.0 * gap <= radius

@@ -1,9 +1,9 @@
 //! Interpolating a run from its own mesh onto another.
 
-use std::io;
+use std::{cell::Cell, io};
 
 use super::{
-    MeshField, Point, Reference, Stencil,
+    MeshField, Reference, Stencil,
     estimate::{PATCH, error_weights},
     locate::{self, Adjacency},
     neighbours, scattered,
@@ -47,7 +47,14 @@ impl Target {
                 both.filter(|(field, _)| field.placed.on_cells == on_cells).unzip();
             if !is_same && !fields.is_empty() {
                 let sites = self.0.sites(on_cells && self.0.mesh.has_cells());
-                let sampler = Sampler::new(mesh, on_cells, sites);
+                let mut sampler = Sampler {
+                    mesh,
+                    on_cells,
+                    from: Sites::new(mesh.sites(on_cells)),
+                    to: sites,
+                    located: None,
+                    last_radius: Cell::new(0.0),
+                };
                 let mapped = sampler.interpolate(&fields)?;
                 errors
                     .into_iter()
@@ -76,23 +83,20 @@ struct Sampler<'a> {
     mesh: &'a Mesh,
     on_cells: bool,
     from: Sites,
-    to: &'a [Point],
+    to: &'a Sites,
     /// The cell of each site and the cells' neighbours, unless the mesh is bare points.
     located: Option<(Vec<Option<u32>>, Adjacency<'a>)>,
+    /// See [`neighbours::weigh`].
+    last_radius: Cell<f64>,
 }
 
-impl<'a> Sampler<'a> {
-    fn new(mesh: &'a Mesh, on_cells: bool, to: &'a Sites) -> Self {
-        let located = mesh.has_cells().then(|| (locate::cells(mesh, to), Adjacency::new(mesh)));
-        Self { mesh, on_cells, from: Sites::new(mesh.sites(on_cells)), to: &to.positions, located }
-    }
-
+impl Sampler<'_> {
     /// Sets `stencil` for a `site`. It is false if that is well outside the run's mesh.
     fn weigh(&self, site: usize, stencil: &mut Stencil) -> bool {
         stencil.clear();
-        let point = &self.to[site];
+        let point = &self.to.positions[site];
         let Some((cells, adjacency)) = &self.located else {
-            return neighbours::weigh(&self.from, point, stencil);
+            return neighbours::weigh(&self.from, point, &self.last_radius, stencil);
         };
         let Some(cell) = cells[site] else { return false };
         if self.on_cells {
@@ -104,27 +108,38 @@ impl<'a> Sampler<'a> {
         true
     }
 
-    fn interpolate(&self, fields: &[&mut MeshField]) -> io::Result<Vec<Vec<f64>>> {
-        let (tuples, mut mapped) = (self.to.len(), Vec::new());
+    fn interpolate(&mut self, fields: &[&mut MeshField]) -> io::Result<Vec<Vec<f64>>> {
+        let (tuples, mut mapped) = (self.to.positions.len(), Vec::new());
         for field in fields {
             limits::check(tuples * field.placed.components, MAX_POINTS, "points")?;
             let placed = Placed { tuples, ..field.placed.clone() };
             mapped.push((vec![0.0; tuples * placed.components], placed));
         }
-        let (mut stencil, mut outside) = (Stencil::new(), Vec::new());
-        for site in 0..tuples {
-            if !self.weigh(site, &mut stencil) {
-                outside.push(site);
-                continue;
-            }
+        let mut store = |site: usize, stencil: &Stencil| {
             for (field, (values, placed)) in fields.iter().zip(&mut mapped) {
                 for component in 0..placed.components {
-                    values[placed.index(site, component)] =
-                        interpolated(field, component, &stencil);
+                    values[placed.index(site, component)] = interpolated(field, component, stencil);
                 }
             }
+        };
+        let (mut stencil, mut is_done, mut outside) =
+            (Stencil::new(), vec![false; tuples], Vec::new());
+        if self.mesh.has_cells() {
+            // The search gives the nodes' weights at most sites.
+            let cells = locate::cells(self.mesh, self.to, |site, place| {
+                if !self.on_cells {
+                    stencil.clear();
+                    stencil.extend(place.stencil());
+                    store(site, &stencil);
+                    is_done[site] = true;
+                }
+            });
+            self.located = Some((cells, Adjacency::new(self.mesh)));
         }
-        match outside.first().map(|&site| self.to[site].map(|x| x as f32)) {
+        for site in (0..tuples).filter(|&site| !is_done[site]) {
+            if self.weigh(site, &mut stencil) { store(site, &stencil) } else { outside.push(site) }
+        }
+        match outside.first().map(|&site| self.to.positions[site].map(|x| x as f32)) {
             Some([x, y, z]) => Err(invalid!(
                 "{} of the {tuples} points to map onto lie well outside its mesh, such as \
                  ({x}, {y}, {z}); check the units, or map onto a mesh that every run covers",
@@ -137,7 +152,12 @@ impl<'a> Sampler<'a> {
     /// The points or cells around a `site`, enough to fit a quadratic to.
     fn patch(&self, site: usize) -> Vec<usize> {
         let Some((cells, adjacency)) = &self.located else {
-            return self.from.nearest(&self.to[site]).take(PATCH).map(|(index, _)| index).collect();
+            return self
+                .from
+                .nearest(&self.to.positions[site])
+                .take(PATCH)
+                .map(|(index, _)| index)
+                .collect();
         };
         let (mut cells, mut patch) =
             (Vec::from_iter(cells[site].map(|cell| cell as usize)), Vec::new());
@@ -153,10 +173,14 @@ impl<'a> Sampler<'a> {
     /// The estimated mean square of each field's error, where it has values.
     fn mean_squares(&self, fields: &[&mut MeshField]) -> Vec<f64> {
         let (mut sums, mut stencil) = (vec![(0.0, 0.0_f64); fields.len()], Stencil::new());
-        for site in scattered(self.to.len(), ERROR_SAMPLES) {
+        for site in scattered(self.to.positions.len(), ERROR_SAMPLES) {
             self.weigh(site, &mut stencil);
-            let weights =
-                error_weights(&self.from.positions, &self.to[site], &stencil, &self.patch(site));
+            let weights = error_weights(
+                &self.from.positions,
+                &self.to.positions[site],
+                &stencil,
+                &self.patch(site),
+            );
             for (field, (sum, count)) in fields.iter().zip(&mut sums) {
                 let errors = (0..field.placed.components).map(|at| weighted(field, at, &weights));
                 for error in errors.filter(|error| error.is_finite()) {

@@ -1,10 +1,10 @@
 //! Positions that hold values, a mesh's points or the centres of its cells, and their search.
 
-use std::sync::OnceLock;
+use std::{ops::ControlFlow, sync::OnceLock};
 
 use rstar::{AABB, RTree, primitives::GeomWithData};
 
-use super::{Point, distance, extent};
+use super::{Point, distance, extent, vector};
 
 /// Positions are the same within this part of their extent: files round them to six digits.
 const TOLERANCE: f64 = 1e-5;
@@ -44,12 +44,38 @@ impl Sites {
         found.map(|(site, square)| (site.data as usize, square.sqrt()))
     }
 
-    /// Visits the sites in a box that is widened by `margin`.
-    pub fn each_within(&self, [low, high]: [Point; 2], margin: f64, mut visit: impl FnMut(usize)) {
-        let around = AABB::from_corners(low.map(|x| x - margin), high.map(|x| x + margin));
-        let _ = self.tree().locate_in_envelope_int(around, |site| {
-            visit(site.data as usize);
-            std::ops::ControlFlow::<()>::Continue(())
+    /// Sets `found` to the `count` nearest sites and their distances, nearest first. If they lie
+    /// within the `guess`, a search of that box finds them several times faster.
+    pub fn few_nearest(
+        &self,
+        point: &Point,
+        count: usize,
+        guess: f64,
+        found: &mut Vec<(usize, f64)>,
+    ) {
+        found.clear();
+        let around = AABB::from_corners(point.map(|x| x - guess), point.map(|x| x + guess));
+        let search = self.tree().locate_in_envelope_int(around, |site| {
+            let square = (vector(site.geom()) - vector(point)).norm_squared();
+            if square <= guess * guess {
+                found.push((site.data as usize, square));
+            }
+            if found.len() > 8 * count { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
+        if search.is_break() || found.len() < count {
+            found.clear();
+            return found.extend(self.nearest(point).take(count));
+        }
+        found.sort_unstable_by_key(|(_, square)| square.to_bits());
+        found.truncate(count);
+        found.iter_mut().for_each(|(_, square)| *square = square.sqrt());
+    }
+
+    /// Adds the sites in a box to `found`, with their positions.
+    pub fn within(&self, [low, high]: [Point; 2], found: &mut Vec<(usize, Point)>) {
+        let _ = self.tree().locate_in_envelope_int(AABB::from_corners(low, high), |site| {
+            found.push((site.data as usize, *site.geom()));
+            ControlFlow::<()>::Continue(())
         });
     }
 

@@ -43,7 +43,10 @@ impl Table {
             (Some(cell), Some(coded)) => {
                 format!("{}, not one of {}", quoted(&cell), listed(&coded.categories))
             }
-            (Some(cell), _) if is_quantity(&cell) => {
+            (Some(cell), _)
+                if is_quantity(&cell)
+                    && cell.ends_with(|c: char| c.is_alphabetic() || c == '%') =>
+            {
                 format!("{}, not a plain real number; a unit belongs in the header", quoted(&cell))
             }
             (Some(cell), _) if is_text => format!("{}, not a number", quoted(&cell)),

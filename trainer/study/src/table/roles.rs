@@ -1,7 +1,7 @@
 //! What each column of a table is for: values, or the runs' names or numbers.
 
 use super::Table;
-use crate::{StudyError, limits::BATCH_ROWS, names::is_one_of, source::batches, text::Parsed};
+use crate::{StudyError, limits::BATCH_ROWS, names::is_one_of, source::batches};
 
 /// Whether a column with this heading always names or numbers the runs.
 pub fn is_run_heading(name: &str) -> bool {
@@ -88,12 +88,13 @@ impl Table {
     /// Whether a column of whole numbers counts the rows, whatever its heading. It is `None` for a
     /// first column that would do so if it were sorted, or but for some gaps.
     pub fn counts_rows(&self, column: usize) -> Result<Option<bool>, StudyError> {
-        let is_whole = |text: &Parsed| text.tallies[column].whole_numbers == self.rows();
-        let may_count =
-            self.names.is_some() && self.rows() >= 4 && self.text.as_deref().is_some_and(is_whole);
+        let is_first = self.filled_columns().next() == Some(column);
+        let starts_to_count = || self.read(0..2, &[column]).map(|start| start[1] - start[0] == 1.0);
+        let is_headed = self.text.is_some() && self.names.is_some();
+        let may_count = is_headed && self.rows() >= 4 && (is_first || starts_to_count()?);
         let steps = if may_count { self.steps(column)? } else { None };
         let Some(steps) = steps else { return Ok(Some(false)) };
-        if steps.ones + 1 == self.rows() || self.filled_columns().next() != Some(column) {
+        if steps.ones + 1 == self.rows() || !is_first {
             return Ok(Some(steps.ones + 1 == self.rows()));
         }
         let steps = if steps.falls == 0 { steps } else { self.sorted_steps(column)? };

@@ -101,7 +101,7 @@ pub fn introduced(line: &Line) -> Option<&str> {
 pub fn words(text: &str) -> Vec<String> {
     let mut words: Vec<String> = Vec::new();
     let mut in_unit = false;
-    for word in Delimiter::Blanks.split(text) {
+    for word in Delimiter::Blanks.split(&text.replace('\u{a0}', " ")) {
         in_unit |= word.starts_with(['[', '(']);
         let awaits_setting = |last: &str| last.contains(" @") && last.ends_with(['@', ',', ':']);
         match words.last_mut() {

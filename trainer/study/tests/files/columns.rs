@@ -34,6 +34,7 @@ fn a_column_that_counts_the_rows_is_no_input_unless_it_is_picked_or_alone() {
     }
     let inputs = |text: String| open(&folder.study(text, FIELDS)).input_names().to_vec();
     assert_eq!(inputs(beside_an_input("fins", [2, 8, 4, 8, 6])), ["fins", "a"]);
+    assert_eq!(inputs("a,n\n0.3,1.0\n0.1,2.0\n0.7,3.0\n0.2,4.0\n0.9,5.0\n".into()), ["a"]);
     assert_eq!(inputs("fins\n1\n2\n3\n4\n5\n".into()), ["fins"]);
 }
 
@@ -104,6 +105,15 @@ fn columns_under_a_header_that_is_not_understood_are_not_merged() {
     assert_eq!(values(&open(&folder.one_run(&run, &["2"]))).as_slice(), [7.5, 8.5]);
     let grid = folder.save("grid.txt", format!("# T\n{rows}"));
     assert_eq!(open(&folder.one_run(&grid, &[])).fields()[0].shape, [2, 3]);
+}
+
+#[test]
+fn a_row_of_results_with_its_columns_in_another_order_is_refused() {
+    let (folder, runs) =
+        (Folder::new(), ["lift,drag\n1.5,2\n", "drag,lift\n4,3.5\n"].map(String::from));
+    let files = grids::study_of(&folder, &runs, "lift,drag");
+    assert_eq!(values(&open(&files)).as_slice(), [1.5, 3.5, 2.0, 4.0]);
+    assert_refused(&StudyFiles { picks: Vec::new(), ..files }, &["r1.txt", "another order"]);
 }
 
 #[test]

@@ -22,6 +22,7 @@ const NAMED: &[&str] = &[
     "# Version 1.0\n# Parameter speed load\n1.5 10\n2.5 30\n3.25 20\n",
     "# columns: speed, load\n1.5 10\n2.5 30\n3.25 20\n",
     "# speed load\n1.5,10\n2.5,30\n3.25,20\n",
+    "# speed\u{a0}load\n1.5 10\n2.5 30\n3.25 20\n",
     "% speed load\n1.5 10\n2.5 30\n3.25 20\n",
     "Fan study 2024,\n,\nspeed,load\n1.5,10\n\n,\n2.5,30\n3.25,20\n",
     "Study 7\nspeed load\n1.5 10\n2.5 30\n3.25 20\n",

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     COORDINATES, Field, Mesh, Placed, StudyError,
-    error::{invalid, listed},
+    error::{InFile, invalid, listed},
     mapping::{
         Change, MeshField, Reference,
         keys::{self, Rows, hashes},
@@ -20,6 +20,8 @@ struct Signature {
     mesh: Option<[u64; 2]>,
     /// See [`hashes`].
     keys: Vec<[u64; 2]>,
+    /// The same for the headings of the fields' columns.
+    headings: [u64; 2],
 }
 
 impl Signature {
@@ -29,7 +31,13 @@ impl Signature {
             [hashes(mesh.points.as_flattened().iter().copied())[0], hashes(cells)[0]]
         };
         let keys = run.keys.iter().map(|column| hashes(column.iter().copied())).collect();
-        Self { mesh: run.mesh.as_ref().map(of_mesh), keys }
+        let of_heading =
+            |heading: &String| f64::from(hashes(heading.bytes().map(f64::from))[0] as u32);
+        Self {
+            mesh: run.mesh.as_ref().map(of_mesh),
+            keys,
+            headings: hashes(run.headings.iter().map(of_heading)),
+        }
     }
 }
 
@@ -42,13 +50,23 @@ pub fn read(
 ) -> Result<Vec<Stored<()>>, StudyError> {
     let runs = pass.read(|run| Ok(Some(Signature::of(run))))?;
     pass.check_shapes(&runs)?;
+    let [order, all] = runs[0].finding.headings;
+    if let Some(odd) =
+        runs.iter().find(|run| run.finding.headings[0] != order && run.finding.headings[1] == all)
+    {
+        let first = pass.name(&runs[0]);
+        return Err(invalid!(
+            "its columns are in another order than in {first}; pick them by name"
+        ))
+        .in_file(&pass.paths[odd.row]);
+    }
     let has_mesh = runs.iter().all(|run| run.finding.mesh.is_some());
     let values =
         |run: &Stored<Signature>, key: usize| run.finding.keys.get(key).map(|[_, all]| *all);
     let is_key = |&key: &usize| runs.iter().all(|run| values(run, key) == values(&runs[0], key));
     let keys = Vec::from_iter((0..runs[0].finding.keys.len()).filter(is_key));
     let order = |run: &Stored<Signature>| {
-        let Signature { mesh, keys: all } = &run.finding;
+        let Signature { mesh, keys: all, .. } = &run.finding;
         (mesh.filter(|_| has_mesh), Vec::from_iter(keys.iter().map(|&key| all[key][0])))
     };
     let usual = &runs[most_common(runs.iter().map(order))];

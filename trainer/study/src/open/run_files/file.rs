@@ -31,6 +31,8 @@ pub struct Run {
     pub mesh: Option<Mesh>,
     /// A table's other columns.
     pub keys: keys::Columns,
+    /// The headings of the columns that are fields.
+    pub headings: Vec<String>,
     /// The time of the last step, if that was taken because no time was picked.
     pub time: Option<f64>,
 }
@@ -80,7 +82,7 @@ impl<'a> RunFile<'a> {
     pub fn run(&self, picks: &[String], coordinates: &[String]) -> Result<Run, StudyError> {
         let picked = picks.iter().map(|pick| self.array_and_columns(pick));
         let (arrays, columns): (Vec<Array>, Vec<Vec<usize>>) = picked.collect::<Result<_, _>>()?;
-        let (taken, mut keys) = (columns.concat(), Vec::new());
+        let (taken, mut keys, mut headings) = (columns.concat(), Vec::new(), Vec::new());
         let mesh = match &self.contents {
             _ if !coordinates.is_empty() => Some(self.cloud(coordinates)?),
             Contents::Table(table) => table.points(&taken)?.map(Mesh::cloud),
@@ -92,6 +94,7 @@ impl<'a> RunFile<'a> {
                 .in_file(self.path)?,
         };
         if let Contents::Table(table) = &self.contents {
+            headings.extend(taken.iter().map(|&column| table.name(column).to_owned()));
             let is_key = |column: &usize| {
                 !taken.contains(column) && table.content(*column) == Content::Numbers
             };
@@ -103,7 +106,14 @@ impl<'a> RunFile<'a> {
         let fields = arrays.iter().map(load).collect::<io::Result<_>>().in_file(self.path)?;
         let on_cells =
             arrays.iter().map(|array| array.on_cells && coordinates.is_empty()).collect();
-        Ok(Run { fields, on_cells, mesh, keys, time: arrays.iter().find_map(|array| array.time) })
+        Ok(Run {
+            fields,
+            on_cells,
+            mesh,
+            keys,
+            headings,
+            time: arrays.iter().find_map(|array| array.time),
+        })
     }
 
     /// The points whose coordinates are in the columns or arrays that `picks` names.
