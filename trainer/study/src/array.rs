@@ -11,13 +11,22 @@ use crate::{
     names,
     reorder::{tall_to_rows, to_c_order},
     source::batches,
-    storage::{ByPoint, ByRun, Numbers, Spool},
+    storage::{ByPoint, ByRun, Digest, Numbers, Spool},
 };
 
 type Load = dyn Fn() -> io::Result<Numbers> + Send + Sync;
 
-/// Decodes a mesh when it is needed. The arrays on one mesh share it.
-pub type LazyMesh = Arc<dyn Fn() -> io::Result<Mesh> + Send + Sync>;
+/// A mesh in a file.
+pub trait MeshSource: Send + Sync {
+    fn load(&self) -> io::Result<Mesh>;
+
+    /// Hashes all that [`Self::load`] depends on. Most studies have the same mesh in every run,
+    /// and this shows it without decoding any.
+    fn digest(&self, digest: &mut Digest) -> io::Result<()>;
+}
+
+/// The arrays on one mesh share it.
+pub type LazyMesh = Arc<dyn MeshSource>;
 
 /// A named array of any rank.
 #[derive(Clone)]

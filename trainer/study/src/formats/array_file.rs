@@ -93,13 +93,13 @@ impl ArrayFile {
         if let Some(steps) = &self.steps {
             return steps.last()?.mesh();
         }
-        let Some(load) = &self.mesh else {
+        let Some(mesh) = &self.mesh else {
             return self.foreign.as_ref().map_or(Ok(None), |refusal| Err(invalid!("{refusal}")));
         };
         let on_cells = self.arrays.iter().filter(|array| array.on_cells);
         let names = on_cells.map(|array| array.name.clone());
         let cell_arrays = names.filter(|name| !name.starts_with("cell/")).collect();
-        Ok(Some(Mesh { cell_arrays, ..load()? }))
+        Ok(Some(Mesh { cell_arrays, ..mesh.load()? }))
     }
 
     /// The only array whose name, without its group, is one of `words`.

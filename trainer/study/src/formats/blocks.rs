@@ -4,8 +4,9 @@ use std::{collections::HashMap, io, sync::Arc};
 
 use super::{ArrayFile, mesh_builder::MeshBuilder};
 use crate::{
-    array::{self, Array, LazyMesh},
-    storage::{Numbers, Scalar, Spool},
+    Mesh,
+    array::{self, Array, LazyMesh, MeshSource},
+    storage::{Digest, Numbers, Scalar, Spool},
 };
 
 /// Each array over all the blocks that have it, and then each block's own as `BLOCK/NAME`.
@@ -46,11 +47,19 @@ fn joined_mesh(mut parts: Vec<LazyMesh>) -> LazyMesh {
     if parts.len() == 1 {
         return parts.remove(0);
     }
-    Arc::new(move || {
+    Arc::new(parts)
+}
+
+impl MeshSource for Vec<LazyMesh> {
+    fn load(&self) -> io::Result<Mesh> {
         let mut builder = MeshBuilder::new(Vec::new());
-        parts.iter().try_for_each(|part| part().map(|mesh| builder.append(&mesh)))?;
+        self.iter().try_for_each(|part| part.load().map(|mesh| builder.append(&mesh)))?;
         builder.finish()
-    })
+    }
+
+    fn digest(&self, digest: &mut Digest) -> io::Result<()> {
+        self.iter().try_for_each(|part| part.digest(digest))
+    }
 }
 
 fn joined_array(name: &str, mut parts: Vec<Array>) -> Array {

@@ -44,8 +44,9 @@ pub fn split_counted(mut list: &[i64]) -> Option<Vec<&[i64]>> {
     Some(cells)
 }
 
-/// The points of a rectilinear grid, first axis fastest.
-pub fn grid_points([xs, ys, zs]: &[Vec<f64>; 3]) -> io::Result<Vec<[f64; 3]>> {
+/// The points of a rectilinear grid of up to three axes, first axis fastest.
+pub fn grid_points(ticks: &[Vec<f64>]) -> io::Result<Vec<[f64; 3]>> {
+    let [xs, ys, zs] = [0, 1, 2].map(|axis| ticks.get(axis).map_or(&[0.0][..], Vec::as_slice));
     let count = crate::array::count(&[xs.len(), ys.len(), zs.len()]);
     limits::check(count, MAX_POINTS, "points")?;
     let mut points = Vec::with_capacity(count);

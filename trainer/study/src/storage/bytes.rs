@@ -2,12 +2,12 @@
 
 use std::{
     fs::File,
-    io::{self, BufReader, Read, Seek, SeekFrom},
+    io::{self, BufRead, BufReader, Read, Seek, SeekFrom},
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use super::Spool;
+use super::{Digest, Spool};
 use crate::error::{invalid, require};
 
 enum Store {
@@ -104,6 +104,17 @@ impl Bytes {
             Store::Closed(path) => return read_file_at(&File::open(path)?, start, out),
         };
         out.copy_from_slice(&bytes[start as usize..][..out.len()]);
+        Ok(())
+    }
+
+    pub fn digest(&self, digest: &mut Digest) -> io::Result<()> {
+        digest.update(&self.len.to_le_bytes());
+        let mut reader = self.reader();
+        while let bytes @ [_, ..] = reader.fill_buf()? {
+            let len = bytes.len();
+            digest.update(bytes);
+            reader.consume(len);
+        }
         Ok(())
     }
 

@@ -14,3 +14,6 @@ pub use matrix::{ByPoint, ByRun};
 pub use numbers::{Kind, Numbers, Scalar};
 pub use packing::Packing;
 pub use spool::Spool;
+
+/// A hash of stored bytes, which is several times faster than decoding them.
+pub type Digest = xxhash_rust::xxh3::Xxh3Default;

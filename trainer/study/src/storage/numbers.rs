@@ -4,11 +4,11 @@ use std::{io, ops::Range, sync::Arc};
 
 use half::f16;
 
-use super::{Bytes, Packing};
+use super::{Bytes, Digest, Packing};
 use crate::error::invalid;
 
 /// A type of number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     I8,
     I16,
@@ -179,6 +179,11 @@ impl Numbers {
     pub fn get(&self, indices: Range<usize>) -> io::Result<Vec<f64>> {
         let mut values = vec![0.0; indices.len()];
         self.read(indices.start, &mut values).map(|()| values)
+    }
+
+    pub fn digest(&self, digest: &mut Digest) -> io::Result<()> {
+        digest.update(format!("{:?} {:?}", self.scalar, self.packing).as_bytes());
+        self.bytes.digest(digest)
     }
 
     pub fn to_vec(&self) -> io::Result<Vec<f64>> {

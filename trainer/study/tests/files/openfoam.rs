@@ -119,6 +119,26 @@ fn points_move_with_the_time() {
     folder.save("moved/0.1/polyMesh/points", points.replace("(0 0 0)", "(-1 0 0)"));
     assert_eq!(Mesh::open(&moved).unwrap().points()[0], [-1.0, 0.0, 0.0]);
     assert_eq!(Mesh::open(folder.path("moved:p@0")).unwrap().points()[0], [0.0; 3]);
+    folder.copy_case("text", "still");
+    let table = folder.save("doe.csv", "folder,speed\nstill,1.5\nmoved,2.5\n");
+    for pick in ["p", "walls/p"] {
+        let files = StudyFiles { picks: vec![pick.into()], ..StudyFiles::new(&table) };
+        assert_mentions(notices(&files), &["nodes move"]);
+    }
+}
+
+#[test]
+fn probes_are_matched_by_their_places() {
+    let folder = Folder::new();
+    folder.save("1", "# Probe 0 (0 0 0)\n# Probe 1 (1 0 0)\n# Time 0 1\n0.1 5 6\n");
+    // The probe that was not found has no column.
+    folder.save(
+        "2",
+        "# Probe 0 (1 0 0)\n# Probe 1 (9 9 9)  # Not Found\n# Probe 2 (0 0 0)\n0.1 8 7\n",
+    );
+    let files =
+        StudyFiles::pair(folder.save("x.csv", "run,a\n1,0.5\n2,1.5\n"), folder.path("{run}"));
+    assert_eq!(values(&open(&files)).transpose().as_slice(), [5.0, 6.0, 7.0, 8.0]);
 }
 
 #[test]

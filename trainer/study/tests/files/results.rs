@@ -134,6 +134,35 @@ fn the_steps_of_a_matrix_are_its_runs() {
     assert_eq!(values(&study).column(0).as_slice(), [55.5, 555.5, 2055.5]);
 }
 
+/// Runs whose meshes are stored alike are not compared, so each format's hash must cover its mesh.
+#[test]
+fn a_moved_point_is_noticed_in_every_format() {
+    let big = |values: [f64; 3]| values.map(f64::to_be_bytes).concat();
+    let little = |values: [f64; 3]| values.map(f64::to_le_bytes).concat();
+    let pair = |from: &str, to: &str| [from, to].map(|text| text.as_bytes().to_vec());
+    for (name, [from, to]) in [
+        ("vtk/ascii.vtu", pair("1 2 3 2 2 3", "1 2 3 2.1 2 3")),
+        ("vtk/ascii_51.vtk", pair("1 2 3 2 2 3", "1 2 3 2.1 2 3")),
+        ("vtk/raw_plain.vtu", [2.0_f32, 2.1].map(|x| [x, 2.0, 3.0].map(f32::to_le_bytes).concat())),
+        ("results/two_pieces.vti", pair("Spacing=\"1", "Spacing=\"2")),
+        ("results/image.xmf", pair("\n1 1 1 ", "\n1 1 2 ")),
+        ("results/netcdf3_classic.nc", [big([0.0, 1.0, 3.0]), big([0.0, 1.5, 3.0])]),
+        ("results/netcdf4.nc", [little([0.0, 1.0, 3.0]), little([0.0, 1.5, 3.0])]),
+        ("results/bar.exo", [big([3.0, 4.0, 0.0]), big([3.0, 4.5, 0.0])]),
+    ] {
+        let (folder, sound) = (Folder::new(), fs::read(fixture(name)).unwrap());
+        let at = memchr::memmem::find(&sound, &from).expect(name);
+        folder.save("1", &sound);
+        folder.save("2", [&sound[..at], &to, &sound[at + from.len()..]].concat());
+        let pick = if name.starts_with("vtk") { "p" } else { "T" };
+        let inputs = folder.save("x.csv", "run,a\n1,0.5\n2,1.5\n");
+        let files = StudyFiles::pair(inputs, folder.path(&format!("{{run}}:{pick}")));
+        let said =
+            files.open(&mut Vec::new()).map_or_else(|error| error.to_string(), |_| notices(&files));
+        assert!(said.contains("nodes move") || said.contains("compared with"), "{name}: {said}");
+    }
+}
+
 #[test]
 fn a_block_is_picked_by_its_name() {
     assert_eq!(read(result("series.pvd"), "right/q@0.5"), [557.5, 558.5]);

@@ -1,11 +1,11 @@
 //! Exodus II: a mesh in blocks of elements, and variables by their numbers at each time step.
 
-use std::{io, sync::Arc};
+use std::{hash::Hash, io, sync::Arc};
 
 use super::{Variables, at_step};
 use crate::{
     Mesh,
-    array::{self, Array, LazyMesh},
+    array::{self, Array, LazyMesh, MeshSource},
     error::{invalid, quoted, require},
     formats::{
         ArrayFile,
@@ -18,7 +18,7 @@ use crate::{
     },
     limits::{self, MAX_HEADER_BYTES, MAX_POINTS, MAX_STEPS},
     mesh::{HEXAHEDRON, LINE, QUAD, TRIANGLE, VERTEX},
-    storage::Numbers,
+    storage::{Digest, Numbers},
 };
 
 /// The variable that has the nodes along its last axis.
@@ -56,8 +56,7 @@ pub fn read(variables: Variables) -> io::Result<ArrayFile> {
     let times = variables.get("time_whole").filter(|times| times.row_count() > 0).cloned();
     let exodus = Arc::new(Exodus { variables, nodes, blocks, names: [nodal?, element?, global?] });
     limits::check(nodes.max(exodus.elements()), MAX_POINTS, "nodes or elements")?;
-    let own = exodus.clone();
-    let mesh: LazyMesh = Arc::new(move || own.mesh());
+    let mesh: LazyMesh = exodus.clone();
     let Some(times) = times else { return Ok(ArrayFile::on_mesh(Vec::new(), mesh)) };
     limits::check(array::count(&times.shape), MAX_STEPS, "time steps")?;
     Ok(Steps::new(times.all()?.to_vec()?, move |step| Ok(exodus.step(step, &mesh)))?.into())
@@ -124,8 +123,20 @@ impl Exodus {
         arrays.extend(self.names[2].iter().enumerate().map(global));
         ArrayFile::on_mesh(arrays, mesh.clone())
     }
+}
 
-    fn mesh(&self) -> io::Result<Mesh> {
+impl MeshSource for Exodus {
+    fn digest(&self, digest: &mut Digest) -> io::Result<()> {
+        let is_mesh = |variable: &&Arc<Variable>| {
+            ["coord", "connect", "ebepecnt"].iter().any(|stem| variable.name.starts_with(stem))
+        };
+        self.variables.all.iter().filter(is_mesh).try_for_each(|variable| {
+            (&variable.name, &variable.shape, variable.text("elem_type")).hash(digest);
+            variable.all()?.digest(digest)
+        })
+    }
+
+    fn load(&self) -> io::Result<Mesh> {
         let numbers =
             |name: &str| self.variables.get(name).map(|variable| variable.all()?.to_vec());
         let axes: Vec<Vec<f64>> = match numbers("coord") {

@@ -5,18 +5,17 @@
 
 pub mod classic;
 mod exodus;
+mod grid;
 
 use std::{collections::HashMap, io, sync::Arc};
 
 use super::{
     ArrayFile,
-    mesh_builder::{MeshBuilder, grid_points, zipped_points},
     steps::Steps,
     variable::{Values, Variable},
 };
 use crate::{
-    Mesh,
-    array::{self, Array, LazyMesh},
+    array::{self, Array},
     limits::{self, MAX_POINTS, MAX_STEPS},
     names::is_one_of,
     storage::Numbers,
@@ -95,7 +94,7 @@ impl Variables {
             }
             let key = (dimensions, array.shape.clone(), variable.text("coordinates").to_owned());
             let mesh = meshes.entry(key).or_insert_with_key(|(dimensions, shape, listed)| {
-                self.mesh(dimensions, shape, listed)
+                grid::under(self, dimensions, shape, listed)
             });
             array.mesh.clone_from(mesh);
             array
@@ -104,55 +103,6 @@ impl Variables {
         let largest =
             arrays.iter().filter(|array| array.mesh.is_some()).max_by_key(|array| array.len());
         ArrayFile { mesh: largest.and_then(|array| array.mesh.clone()), ..ArrayFile::of(arrays) }
-    }
-
-    /// The grid under a variable with up to three axes: from the variables that are `listed` in its
-    /// `coordinates`, or else from each dimension's own. The last axis is x.
-    fn mesh(&self, dimensions: &[String], shape: &[usize], listed: &str) -> Option<LazyMesh> {
-        let axes = dimensions.iter().zip(shape).rev().filter(|(_, len)| **len != 1);
-        let (names, mut lattice): (Vec<&String>, Vec<usize>) = axes.unzip();
-        if !(1..=3).contains(&names.len()) || array::count(shape) > MAX_POINTS {
-            return None;
-        }
-        lattice.resize(3, 1);
-        let lattice = [lattice[0], lattice[1], lattice[2]];
-        let spans = |other: &Arc<Variable>| {
-            let axes =
-                other.dimensions.iter().zip(&other.shape).rev().filter(|(_, len)| **len != 1);
-            matches!(other.values, Values::Numbers(_))
-                && axes.eq(names.iter().copied().zip(&lattice))
-        };
-        let listed = listed.split_whitespace().filter_map(|name| self.get(name).cloned());
-        let mut listed: Vec<_> = listed.filter(spans).collect();
-        listed.sort_by_key(|other| (direction(other), other.name.clone()));
-        let load = |axes: &[Arc<Variable>]| -> io::Result<Vec<_>> {
-            axes.iter().map(|axis| axis.all()?.to_vec()).collect()
-        };
-        if (names.len()..=3).contains(&listed.len()) {
-            let is_cloud = names.len() < listed.len() && names.len() == 1;
-            return Some(Arc::new(move || match zipped_points(&load(&listed)?)? {
-                points if is_cloud => Ok(Mesh::cloud(points)),
-                points => MeshBuilder::lattice(points, lattice),
-            }));
-        }
-        let ticks = |(name, &len): (&&String, &usize)| {
-            self.coordinate(name).filter(|ticks| ticks.shape == [len]).cloned()
-        };
-        let ticks: Vec<_> = names.iter().zip(&lattice).map(ticks).collect::<Option<_>>()?;
-        Some(Arc::new(move || {
-            let mut ticks = load(&ticks)?.into_iter();
-            let ticks = [(); 3].map(|()| ticks.next().unwrap_or_else(|| vec![0.0]));
-            MeshBuilder::lattice(grid_points(&ticks)?, lattice)
-        }))
-    }
-}
-
-/// Orders longitude before latitude, and both before the rest.
-fn direction(variable: &Variable) -> u8 {
-    match (variable.text("axis"), variable.text("units")) {
-        ("X", _) | (_, "degrees_east" | "degree_east") => 0,
-        ("Y", _) | (_, "degrees_north" | "degree_north") => 1,
-        _ => 2,
     }
 }
 

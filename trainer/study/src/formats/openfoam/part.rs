@@ -13,7 +13,7 @@ use crate::{
     error::{invalid, require},
     formats::linked::within,
     limits::MAX_DEFLATE_RATIO,
-    storage::Bytes,
+    storage::{Bytes, Digest},
 };
 
 /// A named range of the faces on the boundary.
@@ -108,6 +108,20 @@ impl Part {
     pub fn points(&self) -> io::Result<Vec<[f64; 3]>> {
         let numbers = parse(&self.points, "points", |file| file.tokens().scalars(3, 1)?.to_vec())?;
         Ok(numbers.as_chunks().0.to_vec())
+    }
+
+    pub fn digest(&self, digest: &mut Digest) -> io::Result<()> {
+        let names = [
+            "faces",
+            "owner",
+            "neighbour",
+            "cellProcAddressing",
+            "pointProcAddressing",
+            "faceProcAddressing",
+        ];
+        let paths =
+            names.map(|name| self.faces.join(name)).into_iter().chain([self.points.join("points")]);
+        paths.filter_map(existing).try_for_each(|path| Bytes::open(&path)?.digest(digest))
     }
 
     pub fn mesh(&self) -> io::Result<PolyMesh> {

@@ -5,14 +5,28 @@ use std::{io, ops::Range, path::Path, sync::Arc};
 use super::time_of;
 use crate::{
     Mesh,
-    array::{Array, LazyMesh},
+    array::{Array, LazyMesh, MeshSource},
     error::{invalid, quoted, require},
     formats::{ArrayFile, linked::folder, steps::Steps},
-    storage::{Bytes, Numbers},
+    storage::{Bytes, Digest, Numbers},
 };
 
 /// A probe outside the mesh reads `-VGREAT`, which is -1e300, or this in single precision.
 const NOT_FOUND: f64 = -1e37;
+
+/// Their places.
+struct Probes(Vec<[f64; 3]>);
+
+impl MeshSource for Probes {
+    fn load(&self) -> io::Result<Mesh> {
+        Ok(Mesh::cloud(self.0.clone()))
+    }
+
+    fn digest(&self, digest: &mut Digest) -> io::Result<()> {
+        digest.update(bytemuck::cast_slice(&self.0));
+        Ok(())
+    }
+}
 
 pub fn is_probes(head: &[u8]) -> bool {
     head.starts_with(b"# Probe 0 (")
@@ -62,8 +76,7 @@ pub fn read(bytes: &Bytes, path: &Path) -> io::Result<ArrayFile> {
         "it names {} probes, but has values for {probes}",
         places.len()
     );
-    let mesh: LazyMesh =
-        Arc::new(move || Ok(Mesh::cloud(places.iter().map(|place| place.0).collect())));
+    let mesh: LazyMesh = Arc::new(Probes(places.into_iter().map(|place| place.0).collect()));
     // OpenFOAM names the file after the field, in a folder that is named after a time.
     let named = |path: &Path| path.file_name().and_then(|name| name.to_str()).map(String::from);
     let name = named(folder(path))

@@ -1,7 +1,7 @@
 //! The mesh and the fields of a region at one time, with the processors' parts put together as
 //! `reconstructPar` does.
 
-use std::{io, sync::Arc};
+use std::{hash::Hash, io, sync::Arc};
 
 use super::{
     field::{self, FieldFile, Site},
@@ -10,10 +10,11 @@ use super::{
     syntax::existing,
 };
 use crate::{
-    array::{Array, LazyMesh},
+    Mesh,
+    array::{Array, LazyMesh, MeshSource},
     error::{invalid, require},
     limits::{self, MAX_POINTS},
-    storage::Numbers,
+    storage::{Digest, Numbers},
 };
 
 pub struct Region {
@@ -151,19 +152,6 @@ impl Region {
         Ok(self.patch(name)?.into_iter().zip(&places.0).map(own).collect())
     }
 
-    fn patch_mesh(self: &Arc<Self>, name: &str) -> LazyMesh {
-        let (own, name) = (self.clone(), name.to_owned());
-        Arc::new(move || {
-            let (mesh, mut faces) = (own.mesh()?, own.patch_faces(&name)?.concat());
-            faces.sort_unstable();
-            require!(
-                faces.last().is_none_or(|&last| last < mesh.faces.len()),
-                "its patches do not fit its faces"
-            );
-            mesh.surface(&faces)
-        })
-    }
-
     /// The values that `read` finds in each part's file of a `field`, in their `places`.
     fn gather(
         &self,
@@ -213,8 +201,7 @@ impl Region {
     pub fn arrays(self, prefix: &str, fields: &[FieldFile]) -> io::Result<(Vec<Array>, LazyMesh)> {
         limits::check(self.cells(), MAX_POINTS, "cells")?;
         let region = Arc::new(self);
-        let own = region.clone();
-        let volume: LazyMesh = Arc::new(move || own.mesh()?.volume());
+        let volume: LazyMesh = region.clone();
         let has_points = fields.iter().any(|field| field.site == Site::Points);
         let points = if has_points { region.point_places()?.1 } else { 0 };
         let mut arrays = Vec::new();
@@ -230,7 +217,7 @@ impl Region {
         }
         for patch in region.parts[0].patches.iter().filter(|patch| !patch.is_constraint()) {
             let faces = region.patch(&patch.name)?.iter().map(|patch| patch.faces).sum();
-            let surface = region.patch_mesh(&patch.name);
+            let surface: LazyMesh = Arc::new(Surface(region.clone(), patch.name.clone()));
             for field in fields.iter().filter(|field| field.site == Site::CellsAndPatches) {
                 let name = format!("{prefix}{}/{}", patch.name, field.name);
                 let (own, like, patch) = (region.clone(), field.clone(), patch.name.clone());
@@ -244,5 +231,35 @@ impl Region {
             limits::check(arrays.len(), limits::MAX_ARRAYS, "fields on patches")?;
         }
         Ok((arrays, volume))
+    }
+}
+
+impl MeshSource for Region {
+    fn load(&self) -> io::Result<Mesh> {
+        self.mesh()?.volume()
+    }
+
+    fn digest(&self, digest: &mut Digest) -> io::Result<()> {
+        self.parts.iter().try_for_each(|part| part.digest(digest))
+    }
+}
+
+/// The patch of that name.
+struct Surface(Arc<Region>, String);
+
+impl MeshSource for Surface {
+    fn load(&self) -> io::Result<Mesh> {
+        let (mesh, mut faces) = (self.0.mesh()?, self.0.patch_faces(&self.1)?.concat());
+        faces.sort_unstable();
+        require!(
+            faces.last().is_none_or(|&last| last < mesh.faces.len()),
+            "its patches do not fit its faces"
+        );
+        mesh.surface(&faces)
+    }
+
+    fn digest(&self, digest: &mut Digest) -> io::Result<()> {
+        self.0.patch(&self.1)?.iter().for_each(|patch| (patch.start, patch.faces).hash(digest));
+        self.0.digest(digest)
     }
 }

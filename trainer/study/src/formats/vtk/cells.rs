@@ -37,7 +37,7 @@ impl Piece {
     }
 
     fn numbers(&self, place: &str) -> io::Result<Option<Vec<f64>>> {
-        self.geometry.get(place).map(|load| load()?.to_vec()).transpose()
+        self.geometry.get(place).map(|stored| stored.load()?.to_vec()).transpose()
     }
 
     /// A list, which is empty if it is absent.

@@ -2,10 +2,13 @@
 
 use std::{io, str::FromStr, sync::Arc};
 
-use super::{Data, Lazy, Piece, encoding};
+use super::{
+    Data, Piece,
+    stored::{Form, Stored},
+};
 use crate::{
     error::{invalid, quoted, require},
-    storage::{Kind, Numbers, Scalar},
+    storage::{Kind, Scalar},
 };
 
 pub fn read(file: &Arc<Vec<u8>>) -> io::Result<Piece> {
@@ -122,8 +125,8 @@ impl<'a> Parser<'a> {
         type_name: Option<&str>,
     ) -> io::Result<()> {
         let type_name = type_name.map_or_else(|| self.word(), String::from);
-        let load = self.values(&type_name, tuples, components)?;
-        self.piece.geometry.extend(load.map(|load| (place.to_owned(), load)));
+        let stored = self.values(&type_name, tuples, components)?;
+        self.piece.geometry.extend(stored.map(|stored| (place.to_owned(), stored)));
         Ok(())
     }
 
@@ -173,12 +176,12 @@ impl<'a> Parser<'a> {
                 self.word();
             }
         }
-        let load = self.values(&type_name, tuples, components)?;
+        let stored = self.values(&type_name, tuples, components)?;
         // Colours are scaled differently in text and in binary.
         self.add(
             &name,
             components,
-            load.filter(|_| !["LOOKUP_TABLE", "COLOR_SCALARS"].contains(&keyword)),
+            stored.filter(|_| !["LOOKUP_TABLE", "COLOR_SCALARS"].contains(&keyword)),
         );
         Ok(())
     }
@@ -189,17 +192,17 @@ impl<'a> Parser<'a> {
             let name = self.word();
             if name != "NULL_ARRAY" {
                 let (components, tuples, type_name) = (self.number()?, self.number()?, self.word());
-                let load = self.values(&type_name, tuples, components)?;
-                self.add(&name, components, load);
+                let stored = self.values(&type_name, tuples, components)?;
+                self.add(&name, components, stored);
             }
         }
         Ok(())
     }
 
-    fn add(&mut self, name: &str, components: usize, load: Option<Lazy>) {
-        if let (Some(on_cells), Some(load)) = (self.on_cells, load) {
+    fn add(&mut self, name: &str, components: usize, stored: Option<Stored>) {
+        if let (Some(on_cells), Some(stored)) = (self.on_cells, stored) {
             let name = percent_encoding::percent_decode_str(name).decode_utf8_lossy().into_owned();
-            self.piece.data.push(Data { name, on_cells, components, load });
+            self.piece.data.push(Data { name, on_cells, components, stored });
         }
     }
 
@@ -209,7 +212,7 @@ impl<'a> Parser<'a> {
         type_name: &str,
         tuples: usize,
         components: usize,
-    ) -> io::Result<Option<Lazy>> {
+    ) -> io::Result<Option<Stored>> {
         let type_name = type_name.to_ascii_lowercase();
         // Numbers in text may start on the keyword's own line.
         if self.is_binary || type_name.ends_with("string") {
@@ -237,16 +240,10 @@ impl<'a> Parser<'a> {
                 return Err(invalid!("it has an array of the unknown type {}", quoted(&type_name)));
             }
         }
-        let (file, values, is_binary) = (self.file.clone(), start..self.at, self.is_binary);
+        let form =
+            if self.is_binary { Form::Raw(start..self.at) } else { Form::Text(start..self.at) };
         self.skip_metadata(components);
-        Ok(kind.map(|kind| -> Lazy {
-            Arc::new(move || match &file[values.clone()] {
-                bytes if is_binary => {
-                    Ok(Numbers::all(bytes.to_vec().into(), Scalar { kind, big_endian: true }))
-                }
-                text => encoding::ascii(text, kind),
-            })
-        }))
+        Ok(kind.map(|kind| Stored { file: self.file.clone(), kind, form }))
     }
 
     fn skip(&mut self, len: usize) -> io::Result<()> {

@@ -5,23 +5,17 @@ pub mod encoding;
 mod legacy;
 pub mod lists;
 mod pieces;
+mod stored;
 mod xml;
 
 use std::{collections::BTreeMap, io, sync::Arc};
 
-use crate::{
-    array,
-    error::require,
-    limits::MAX_DEFLATE_RATIO,
-    storage::{Bytes, Numbers},
-};
+use crate::{array, error::require, limits::MAX_DEFLATE_RATIO, storage::Bytes};
+use stored::Stored;
 
 /// The types of XML file that hold a mesh themselves.
 const GRIDS: [&str; 5] =
     ["UnstructuredGrid", "PolyData", "StructuredGrid", "RectilinearGrid", "ImageData"];
-
-/// Decodes an array when it is needed.
-type Lazy = Arc<dyn Fn() -> io::Result<Numbers> + Send + Sync>;
 
 pub fn is_vtk(head: &[u8]) -> bool {
     is_legacy(head) || (head.contains(&b'<') && memchr::memmem::find(head, b"<VTKFile").is_some())
@@ -40,7 +34,7 @@ struct Piece {
     lattice: Option<[usize; 3]>,
     image: Image,
     /// By their place in an XML file: `Points`, `Coordinates/0`, `Cells/types`, `Polys/offsets`.
-    geometry: BTreeMap<String, Lazy>,
+    geometry: BTreeMap<String, Stored>,
     data: Vec<Data>,
     /// Whether the points of higher-order hexahedra are in the order before VTK 9.
     has_vtk_8_order: bool,
@@ -68,7 +62,7 @@ struct Data {
     name: String,
     on_cells: bool,
     components: usize,
-    load: Lazy,
+    stored: Stored,
 }
 
 impl Piece {

@@ -1,15 +1,15 @@
 //! The pieces of a VTK dataset as one mesh, in which no cell is counted twice.
 
-use std::{io, sync::Arc};
+use std::{hash::Hash, io, sync::Arc};
 
-use super::{Data, Piece};
+use super::{Data, Image, Piece};
 use crate::{
     Mesh,
-    array::{self, Array, LazyMesh},
+    array::{self, Array, LazyMesh, MeshSource},
     error::{invalid, require},
     formats::{ArrayFile, blocks::concatenated, mesh_builder::MeshBuilder},
     limits::{self, MAX_POINTS},
-    storage::Numbers,
+    storage::{Digest, Numbers},
 };
 
 /// Zero where a probe or a resampling found no value.
@@ -49,8 +49,7 @@ pub fn join(mut pieces: Vec<Piece>) -> io::Result<ArrayFile> {
         whole.leave_out_ghosts()?;
     }
     let whole = Arc::new(whole);
-    let own = whole.clone();
-    let mesh: LazyMesh = Arc::new(move || own.mesh());
+    let mesh: LazyMesh = whole.clone();
     let array = |data: &Data| {
         let (tuples, own, like) =
             (whole.counts[usize::from(data.on_cells)], whole.clone(), data.clone());
@@ -74,7 +73,7 @@ impl Piece {
     }
 
     fn checked(&self, data: &Data, components: usize) -> io::Result<Numbers> {
-        let (numbers, tuples) = ((data.load)()?, self.counts()[usize::from(data.on_cells)]);
+        let (numbers, tuples) = (data.stored.load()?, self.counts()[usize::from(data.on_cells)]);
         let (held, needed) = (numbers.len(), tuples.saturating_mul(components));
         require!(
             held == needed,
@@ -209,8 +208,24 @@ impl Whole {
                 .into()),
         }
     }
+}
 
-    fn mesh(&self) -> io::Result<Mesh> {
+impl MeshSource for Whole {
+    fn digest(&self, digest: &mut Digest) -> io::Result<()> {
+        for piece in &self.pieces {
+            let Image { origin, spacing, direction, first_index } = &piece.image;
+            digest.update(bytemuck::cast_slice(
+                &[&origin[..], spacing, direction, first_index].concat(),
+            ));
+            (piece.counts(), piece.lattice, Vec::from_iter(piece.geometry.keys())).hash(digest);
+            let ghosts =
+                piece.data.iter().filter(|data| data.name == GHOSTS).map(|data| &data.stored);
+            piece.geometry.values().chain(ghosts).try_for_each(|stored| stored.digest(digest))?;
+        }
+        Ok(())
+    }
+
+    fn load(&self) -> io::Result<Mesh> {
         if let [piece] = &self.pieces[..] {
             return piece.mesh();
         }

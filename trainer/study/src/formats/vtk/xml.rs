@@ -13,8 +13,9 @@ use quick_xml::{
 };
 
 use super::{
-    Data, GRIDS, Image, Lazy, Piece,
-    encoding::{self, Binary, Compressor},
+    Data, GRIDS, Image, Piece,
+    encoding::{Binary, Compressor},
+    stored::{Appended, Form, Stored},
 };
 use crate::{
     error::{invalid, quoted, require},
@@ -35,6 +36,7 @@ pub fn read(file: &Arc<Vec<u8>>) -> io::Result<Vec<Piece>> {
         file,
         binary: Binary { header: Scalar { kind: Kind::U32, big_endian: false }, compressor: None },
         appended: Arc::default(),
+        offsets: Vec::new(),
         image: Image::default(),
         has_vtk_8_order: true,
         pieces: Vec::new(),
@@ -121,8 +123,8 @@ impl Tag<'_> {
 struct Parser<'a> {
     file: &'a Arc<Vec<u8>>,
     binary: Binary,
-    /// Where the appended data starts, and whether it is base64. It comes after the arrays' tags.
-    appended: Arc<OnceLock<(usize, bool)>>,
+    appended: Arc<OnceLock<Appended>>,
+    offsets: Vec<usize>,
     image: Image,
     has_vtk_8_order: bool,
     pieces: Vec<Piece>,
@@ -185,13 +187,13 @@ impl Parser<'_> {
 
     fn add_array(&mut self, parent: &str, tag: &Tag, text: Range<usize>) -> io::Result<()> {
         let Some(kind) = kind(&tag.text("type")) else { return Ok(()) };
-        let load = self.loader(tag, kind, text)?;
+        let stored = self.stored(tag, kind, text)?;
         let Some(piece) = self.pieces.last_mut() else { return Ok(()) };
         let name = tag.text("Name");
         let place = match parent {
             "PointData" | "CellData" => {
                 let components = tag.count("NumberOfComponents", 1)?;
-                piece.data.push(Data { name, on_cells: parent == "CellData", components, load });
+                piece.data.push(Data { name, on_cells: parent == "CellData", components, stored });
                 return Ok(());
             }
             "Points" => parent.to_owned(),
@@ -201,38 +203,29 @@ impl Parser<'_> {
             }
             _ => format!("{parent}/{name}"),
         };
-        piece.geometry.insert(place, load);
+        piece.geometry.insert(place, stored);
         Ok(())
     }
 
-    fn loader(&self, tag: &Tag, kind: Kind, text: Range<usize>) -> io::Result<Lazy> {
-        let (file, binary, appended) = (self.file.clone(), self.binary, self.appended.clone());
-        let offset = tag.count("offset", 0)?;
-        Ok(match tag.text("format").as_str() {
-            "appended" => Arc::new(move || {
-                let start = appended.get().and_then(|&(start, is_base64)| {
-                    Some((file.get(start.checked_add(offset)?..)?, is_base64))
-                });
-                let (input, is_base64) =
-                    start.ok_or_else(|| invalid!("its appended data is cut short"))?;
-                binary.decode(input, is_base64, kind)
-            }),
-            "binary" => Arc::new(move || {
-                let text = file[text.clone()].trim_ascii();
-                if memchr::memchr3(b'\n', b'\r', b' ', text).is_none() {
-                    return binary.decode(text, true, kind);
-                }
-                let lines: Vec<&[u8]> = text.split(u8::is_ascii_whitespace).collect();
-                binary.decode(&lines.concat(), true, kind)
-            }),
-            _ => Arc::new(move || encoding::ascii(&file[text.clone()], kind)),
-        })
+    fn stored(&mut self, tag: &Tag, kind: Kind, text: Range<usize>) -> io::Result<Stored> {
+        let form = match tag.text("format").as_str() {
+            "appended" => {
+                let offset = tag.count("offset", 0)?;
+                self.offsets.push(offset);
+                Form::Appended(offset, self.binary, self.appended.clone())
+            }
+            "binary" => Form::Base64(text, self.binary),
+            _ => Form::Text(text),
+        };
+        Ok(Stored { file: self.file.clone(), kind, form })
     }
 
     /// The data starts after an underscore.
-    fn finish_at_appended(self, tag: &Tag, tag_end: usize) -> io::Result<Vec<Piece>> {
+    fn finish_at_appended(mut self, tag: &Tag, tag_end: usize) -> io::Result<Vec<Piece>> {
         if let Some(underscore) = memchr::memchr(b'_', &self.file[tag_end..]) {
-            self.appended.get_or_init(|| (tag_end + underscore + 1, tag.text("encoding") != "raw"));
+            self.offsets.sort_unstable();
+            let (start, is_base64) = (tag_end + underscore + 1, tag.text("encoding") != "raw");
+            self.appended.get_or_init(|| Appended { start, is_base64, offsets: self.offsets });
         }
         Ok(self.pieces)
     }

@@ -1,13 +1,13 @@
 //! A uniform grid: its topology, its geometry and the attributes on them.
 
-use std::{io, sync::Arc};
+use std::{hash::Hash, io, sync::Arc};
 
 use roxmltree::Node;
 
 use super::{Reader, attribute, sizes};
 use crate::{
     Mesh,
-    array::{Array, LazyMesh, count},
+    array::{Array, LazyMesh, MeshSource, count},
     error::{invalid, require},
     formats::{
         ArrayFile,
@@ -17,6 +17,7 @@ use crate::{
     },
     limits::{self, MAX_POINTS},
     mesh::{LINE, POLYHEDRON, VERTEX},
+    storage::Digest,
 };
 
 /// Each type of cell: its names, its number in a mixed topology, and VTK's. The points of both are
@@ -50,6 +51,7 @@ struct Grid {
     /// For a structured grid, the points along each axis, fastest first.
     lattice: Option<[usize; 3]>,
     cells: Vec<Array>,
+    cell_count: usize,
     /// The number of the first point.
     base: i64,
     geometry: String,
@@ -71,6 +73,7 @@ impl<'a> Reader<'a> {
         let grid = Grid {
             lattice: kind.ends_with("mesh").then(|| [0, 1, 2].map(along)),
             topology: kind,
+            cell_count: 0,
             cells: self.items(topology, 0)?,
             base: sizes(topology, &["BaseOffset"])?.pop().unwrap_or(0) as i64,
             geometry: attribute(geometry, &["GeometryType", "Type"]),
@@ -87,7 +90,7 @@ impl<'a> Reader<'a> {
             }
         };
         limits::check(counts[0].max(counts[1]), MAX_POINTS, "points or cells")?;
-        let mesh: LazyMesh = Arc::new(move || grid.mesh(counts[1]));
+        let mesh: LazyMesh = Arc::new(Grid { cell_count: counts[1], ..grid });
         let mut arrays = Vec::new();
         for &node in children.iter().filter(|node| node.has_tag_name("Attribute")) {
             let node = self.referred(node)?;
@@ -123,59 +126,17 @@ impl<'a> Reader<'a> {
     }
 }
 
-impl Grid {
-    /// The coordinates of a point that lie together in an item.
-    fn width(&self) -> usize {
-        match self.geometry.as_str() {
-            "" | "xyz" => 3,
-            "xy" => 2,
-            _ => 1,
-        }
-    }
-
-    fn points(&self) -> io::Result<Vec<[f64; 3]>> {
-        require!(
-            self.coordinates.len() <= 3,
-            "it is damaged: its geometry has more than three items"
-        );
-        let lists: Vec<Vec<f64>> = self
-            .coordinates
+impl MeshSource for Grid {
+    fn digest(&self, digest: &mut Digest) -> io::Result<()> {
+        (&self.topology, self.lattice, self.cell_count, self.base, &self.geometry).hash(digest);
+        self.coordinates
             .iter()
-            .map(|item| item.numbers()?.to_vec())
-            .collect::<io::Result<_>>()?;
-        match (self.geometry.as_str(), &lists[..], self.lattice) {
-            ("" | "xyz", [all], _) => Ok(all.as_chunks().0.to_vec()),
-            ("xy", [all], _) => Ok(all.as_chunks().0.iter().map(|&[x, y]| [x, y, 0.0]).collect()),
-            ("x" | "x_y" | "x_y_z", ..) => zipped_points(&lists),
-            ("vxvy" | "vxvyvz", _, Some(lattice)) => {
-                let ticks =
-                    [0, 1, 2].map(|axis| lists.get(axis).cloned().unwrap_or_else(|| vec![0.0]));
-                require!(
-                    ticks.iter().map(Vec::len).eq(lattice),
-                    "it is damaged: its coordinates do not fit its dimensions"
-                );
-                grid_points(&ticks)
-            }
-            // Like the dimensions, the origin and the spacing have the slowest axis first.
-            ("origin_dxdy" | "origin_dxdydz", [origin, spacing], Some(lattice))
-                if count(&lattice) > 0 =>
-            {
-                let along =
-                    |list: &[f64], axis| list.iter().rev().nth(axis).copied().unwrap_or(0.0);
-                grid_points(&[0, 1, 2].map(|axis| {
-                    (0..lattice[axis])
-                        .map(|at| along(origin, axis) + at as f64 * along(spacing, axis))
-                        .collect()
-                }))
-            }
-            (other, ..) => {
-                Err(invalid!("its geometry, {other}, is unknown or does not fit its topology"))
-            }
-        }
+            .chain(&self.cells)
+            .try_for_each(|item| item.numbers()?.digest(digest))
     }
 
-    fn mesh(&self, cells: usize) -> io::Result<Mesh> {
-        let points = self.points()?;
+    fn load(&self) -> io::Result<Mesh> {
+        let (points, cells) = (self.points()?, self.cell_count);
         if let Some(lattice) = self.lattice {
             return MeshBuilder::lattice(points, lattice);
         }
@@ -203,6 +164,54 @@ impl Grid {
             "it is damaged: it does not hold the {cells} cells that it claims"
         );
         builder.finish()
+    }
+}
+
+impl Grid {
+    /// The coordinates of a point that lie together in an item.
+    fn width(&self) -> usize {
+        match self.geometry.as_str() {
+            "" | "xyz" => 3,
+            "xy" => 2,
+            _ => 1,
+        }
+    }
+
+    fn points(&self) -> io::Result<Vec<[f64; 3]>> {
+        require!(
+            self.coordinates.len() <= 3,
+            "it is damaged: its geometry has more than three items"
+        );
+        let lists: Vec<Vec<f64>> = self
+            .coordinates
+            .iter()
+            .map(|item| item.numbers()?.to_vec())
+            .collect::<io::Result<_>>()?;
+        match (self.geometry.as_str(), &lists[..], self.lattice) {
+            ("" | "xyz", [all], _) => Ok(all.as_chunks().0.to_vec()),
+            ("xy", [all], _) => Ok(all.as_chunks().0.iter().map(|&[x, y]| [x, y, 0.0]).collect()),
+            ("x" | "x_y" | "x_y_z", ..) => zipped_points(&lists),
+            ("vxvy" | "vxvyvz", _, Some(lattice)) => {
+                let fits = lists.iter().map(Vec::len).chain([1; 3]).take(3).eq(lattice);
+                require!(fits, "it is damaged: its coordinates do not fit its dimensions");
+                grid_points(&lists)
+            }
+            // Like the dimensions, the origin and the spacing have the slowest axis first.
+            ("origin_dxdy" | "origin_dxdydz", [origin, spacing], Some(lattice))
+                if count(&lattice) > 0 =>
+            {
+                let along =
+                    |list: &[f64], axis| list.iter().rev().nth(axis).copied().unwrap_or(0.0);
+                grid_points(&[0, 1, 2].map(|axis| {
+                    (0..lattice[axis])
+                        .map(|at| along(origin, axis) + at as f64 * along(spacing, axis))
+                        .collect()
+                }))
+            }
+            (other, ..) => {
+                Err(invalid!("its geometry, {other}, is unknown or does not fit its topology"))
+            }
+        }
     }
 
     /// Takes a cell from `rest`. Unless its type or `width` gives the number of its points, or of

@@ -34,7 +34,7 @@ impl Signature {
         let of_heading =
             |heading: &String| f64::from(hashes(heading.bytes().map(f64::from))[0] as u32);
         Self {
-            mesh: run.mesh.as_ref().map(of_mesh),
+            mesh: run.mesh.as_ref().map(of_mesh).or(run.stored_mesh.map(|hash| [hash, 0])),
             keys,
             headings: hashes(run.headings.iter().map(of_heading)),
         }
@@ -48,7 +48,7 @@ pub fn read(
     wants_coordinates: Option<bool>,
     notices: &mut Vec<String>,
 ) -> Result<Vec<Stored<()>>, StudyError> {
-    let runs = pass.read(|run| Ok(Some(Signature::of(run))))?;
+    let runs = Pass { decodes_mesh: false, ..*pass }.read(|run| Ok(Some(Signature::of(run))))?;
     pass.check_shapes(&runs)?;
     let [order, all] = runs[0].finding.headings;
     if let Some(odd) =

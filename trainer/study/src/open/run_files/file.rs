@@ -11,7 +11,7 @@ use crate::{
     limits::{self, MAX_POINTS},
     location::Location,
     mapping::{MeshField, keys},
-    storage::Numbers,
+    storage::{Digest, Numbers},
     table::Content,
 };
 
@@ -29,6 +29,8 @@ pub struct Run {
     pub fields: Vec<(Field, Numbers)>,
     on_cells: Vec<bool>,
     pub mesh: Option<Mesh>,
+    /// A hash of the stored bytes of a mesh that was not decoded.
+    pub stored_mesh: Option<u64>,
     /// A table's other columns.
     pub keys: keys::Columns,
     /// The headings of the columns that are fields.
@@ -79,19 +81,29 @@ impl<'a> RunFile<'a> {
     }
 
     /// The fields in `picks`, on the points that `coordinates` names or else on the file's own.
-    pub fn run(&self, picks: &[String], coordinates: &[String]) -> Result<Run, StudyError> {
+    pub fn run(
+        &self,
+        picks: &[String],
+        coordinates: &[String],
+        decodes_mesh: bool,
+    ) -> Result<Run, StudyError> {
         let picked = picks.iter().map(|pick| self.array_and_columns(pick));
         let (arrays, columns): (Vec<Array>, Vec<Vec<usize>>) = picked.collect::<Result<_, _>>()?;
         let (taken, mut keys, mut headings) = (columns.concat(), Vec::new(), Vec::new());
+        let mut stored_mesh = None;
         let mesh = match &self.contents {
             _ if !coordinates.is_empty() => Some(self.cloud(coordinates)?),
             Contents::Table(table) => table.points(&taken)?.map(Mesh::cloud),
-            Contents::Arrays(_) => arrays[0]
-                .mesh
-                .as_ref()
-                .map(|load| load()?.checked())
-                .transpose()
-                .in_file(self.path)?,
+            Contents::Arrays(_) => match &arrays[0].mesh {
+                Some(mesh) if decodes_mesh => {
+                    Some(mesh.load().and_then(Mesh::checked).in_file(self.path)?)
+                }
+                Some(mesh) => mesh
+                    .digest(stored_mesh.insert(Digest::new()))
+                    .map(|()| None)
+                    .in_file(self.path)?,
+                None => None,
+            },
         };
         if let Contents::Table(table) = &self.contents {
             headings.extend(taken.iter().map(|&column| table.name(column).to_owned()));
@@ -110,6 +122,7 @@ impl<'a> RunFile<'a> {
             fields,
             on_cells,
             mesh,
+            stored_mesh: stored_mesh.map(|digest| digest.digest()),
             keys,
             headings,
             time: arrays.iter().find_map(|array| array.time),

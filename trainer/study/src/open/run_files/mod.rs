@@ -68,6 +68,7 @@ impl<'a> RunFiles<'a> {
                 coordinates,
                 drop_failed,
                 in_place: self.in_place,
+                decodes_mesh: true,
             };
             let runs = match (&files.along, &files.onto) {
                 (Some(_), onto) => {

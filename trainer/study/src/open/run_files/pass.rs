@@ -31,6 +31,8 @@ pub struct Pass<'a> {
     pub drop_failed: bool,
     /// Whether the files outlive the study, so that raw arrays can stay in them.
     pub in_place: bool,
+    /// Otherwise a file's own mesh is only hashed.
+    pub decodes_mesh: bool,
 }
 
 /// A run that was read.
@@ -59,7 +61,7 @@ enum Place {
 impl Pass<'_> {
     /// The run in one row of the inputs.
     pub fn run(&self, row: usize) -> Result<Run, StudyError> {
-        RunFile::open(&self.paths[row])?.run(self.picks, self.coordinates)
+        RunFile::open(&self.paths[row])?.run(self.picks, self.coordinates, self.decodes_mesh)
     }
 
     /// Reads the runs in parallel, lets `visit` change each, and stores their fields. A run is left
