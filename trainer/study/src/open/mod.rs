@@ -61,6 +61,7 @@ impl StudyFiles {
             location.path = folder.table();
         }
         self.refuse_outputs(std::slice::from_ref(&location.path))?;
+        self.refuse_results_as_outputs()?;
         let contents = formats::read(&mut location)?;
         let mut picks = self.picks.clone();
         if self.fields.is_empty() && matches!(contents, Contents::Arrays(_)) {

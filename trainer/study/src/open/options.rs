@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::{
     Field, StudyError,
     error::{InFile, invalid},
-    formats,
+    formats::{self, Contents},
     location::Location,
     names, same_file,
 };
@@ -120,6 +120,22 @@ impl StudyFiles {
             if place.is_file() && (self.includes(output) || files.iter().any(holds)) {
                 return Err(invalid!("it is part of the study; choose another output"))
                     .in_file(output);
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails if one of the outputs holds named arrays. A run's file may name others that hold its
+    /// pieces or its values, and nothing that is made from a study has such a format.
+    pub(super) fn refuse_results_as_outputs(&self) -> Result<(), StudyError> {
+        for path in self.outputs.iter().filter(|path| path.is_file()) {
+            let contents = formats::read(&mut Location { path: path.clone(), picks: Vec::new() });
+            if let Ok(Contents::Arrays(file)) = contents
+                && !matches!(&file.arrays[..], [array] if array.name.is_empty())
+            {
+                let problem =
+                    "it holds results that may be part of the study; choose another output";
+                return Err(invalid!("{problem}")).in_file(path);
             }
         }
         Ok(())

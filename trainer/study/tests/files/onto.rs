@@ -151,3 +151,50 @@ fn a_run_on_the_target_itself_is_unchanged() {
     let files = mapped(&folder, target.clone().shuffled(2).vtk(curved), &target, "T");
     assert_eq!((errors(&files, &target.points, curved).amax(), reported(&files)), (0.0, 0.0));
 }
+
+#[test]
+fn tangled_and_collapsed_cells_give_values_within_range_or_an_error() {
+    use rand::{Rng, SeedableRng, seq::IndexedRandom};
+    let (folder, mut random) = (Folder::new(), rand_chacha::ChaCha8Rng::seed_from_u64(1));
+    let kinds = [
+        (1, 1),
+        (3, 2),
+        (4, 3),
+        (5, 3),
+        (6, 5),
+        (7, 5),
+        (9, 4),
+        (10, 4),
+        (12, 8),
+        (13, 6),
+        (14, 5),
+        (24, 10),
+        (41, 7),
+    ];
+    let mut mapped_runs = 0;
+    for _ in 0..150 {
+        let scale = *[1e-30, 1.0, 1e30].choose(&mut random).unwrap();
+        let mut grid = |cells: usize| {
+            let points = Vec::from_iter(
+                (0..12).map(|_| [0; 3].map(|_| scale * f64::from(random.random_range(0..3)))),
+            );
+            let cell = |_| {
+                let &(kind, nodes) = kinds.choose(&mut random).unwrap();
+                (kind, (0..nodes).map(|_| random.random_range(0..12)).collect())
+            };
+            Grid { points, cells: (0..cells).map(cell).collect() }
+        };
+        let (source, target) = (grid(20), grid(3));
+        let files =
+            mapped(&folder, source.vtk(|point| curved(point.map(|x| x / scale))), &target, "T,p");
+        match files.open(&mut Vec::new()) {
+            Ok(study) => {
+                mapped_runs += 1;
+                // The field lies within 2 of zero, and a fit may amplify it eight times.
+                assert!(values(&study).amax() <= 16.0);
+            }
+            Err(error) => assert_mentions(error, &["well outside"]),
+        }
+    }
+    assert!(mapped_runs > 50, "{mapped_runs}");
+}

@@ -120,3 +120,13 @@ fn a_twin_builder_study_opens_as_a_folder_or_a_zip() {
         &["s2.bin", "claims 4 values and holds 2"],
     );
 }
+
+#[test]
+fn a_file_that_a_run_may_name_is_no_output() {
+    let (folder, study) = (Folder::new(), StudyFiles::new(fixture("study.npz")));
+    let writing = |output| StudyFiles { outputs: vec![output], ..study.clone() };
+    for name in ["vtk/raw_zlib.vtu", "study.h5"] {
+        assert_refused(&writing(fixture(name)), &[name, "choose another output"]);
+    }
+    open(&writing(folder.save("errors.npy", npy("|u1", false, &[2], &[1, 2]))));
+}

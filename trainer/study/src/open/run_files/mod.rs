@@ -158,7 +158,10 @@ fn part(pass: &Pass, runs: &[Stored<()>], index: usize) -> Part {
     let files = Vec::from_iter(runs.iter().map(|run| (run.row + 1, pass.paths[run.row].clone())));
     let name = field.name.clone();
     let describe = move |place: usize, point: usize, value| {
-        let ((run, path), point, holds) = (&files[place], point + 1, unusable(value));
+        let ((run, path), point) = (&files[place], point + 1);
+        // An empty cell, a fill value and a masked point are all read as NaN.
+        let holds =
+            if f64::is_nan(value) { "NaN or marked as missing".into() } else { unusable(value) };
         bad_value(
             path,
             &format!("run {run}, value {point} of {name} (counted from 1) is {holds}"),
