@@ -16,6 +16,9 @@ use crate::{
 
 type Load = dyn Fn() -> io::Result<Numbers> + Send + Sync;
 
+/// Hashes numbers as they are stored, which is faster than unpacking them.
+pub type HashStored = Arc<dyn Fn(&mut Digest) -> io::Result<()> + Send + Sync>;
+
 /// A mesh in a file.
 pub trait MeshSource: Send + Sync {
     fn load(&self) -> io::Result<Mesh>;
@@ -40,6 +43,7 @@ pub struct Array {
     pub on_cells: bool,
     /// The time of the last step, if that was taken because no time was picked.
     pub time: Option<f64>,
+    pub hash_stored: Option<HashStored>,
     load: Result<Arc<Load>, Unusable>,
 }
 
@@ -76,7 +80,16 @@ impl Array {
     /// An array that is listed but cannot be used, since it `holds` text, say.
     pub fn unusable(name: &str, shape: Vec<usize>, holds: &'static str) -> Self {
         let (name, load) = (name.into(), Err(Unusable::Holds(holds)));
-        Self { name, shape, fortran_order: false, mesh: None, on_cells: false, time: None, load }
+        Self {
+            name,
+            shape,
+            fortran_order: false,
+            mesh: None,
+            on_cells: false,
+            time: None,
+            hash_stored: None,
+            load,
+        }
     }
 
     /// An array that may well hold numbers, so no other is taken in its place.
@@ -150,6 +163,13 @@ impl Array {
             numbers.len()
         );
         Ok(numbers)
+    }
+
+    pub fn digest(&self, digest: &mut Digest) -> io::Result<()> {
+        match &self.hash_stored {
+            Some(hash) => hash(digest),
+            None => self.numbers()?.digest(digest),
+        }
     }
 
     fn title(&self) -> &str {

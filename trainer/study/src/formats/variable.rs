@@ -3,9 +3,9 @@
 use std::{collections::HashMap, io, ops::Range, sync::Arc};
 
 use crate::{
-    array::Array,
+    array::{Array, HashStored},
     error::{invalid, require},
-    storage::{Kind, Numbers, Packing, Scalar},
+    storage::{Digest, Kind, Numbers, Packing, Scalar},
 };
 
 /// Gives the stored numbers of a range along the first axis.
@@ -37,6 +37,7 @@ pub struct Variable {
     pub dimensions: Vec<String>,
     pub attributes: HashMap<String, Attribute>,
     pub values: Values,
+    pub hash_chunks: Option<HashStored>,
     /// Whether NetCDF's default fill value marks what was never written.
     pub is_netcdf: bool,
 }
@@ -44,7 +45,15 @@ pub struct Variable {
 impl Variable {
     pub fn new(name: &str, shape: Vec<usize>, values: Values) -> Self {
         let (dimensions, attributes) = Default::default();
-        Self { name: name.into(), shape, dimensions, attributes, values, is_netcdf: false }
+        Self {
+            name: name.into(),
+            shape,
+            dimensions,
+            attributes,
+            values,
+            hash_chunks: None,
+            is_netcdf: false,
+        }
     }
 
     /// An attribute's text, which is empty if there is none.
@@ -80,6 +89,14 @@ impl Variable {
 
     pub fn all(&self) -> io::Result<Numbers> {
         self.rows(0..self.row_count())
+    }
+
+    pub fn digest(&self, digest: &mut Digest) -> io::Result<()> {
+        match &self.hash_chunks {
+            // No rows still have a type and a packing.
+            Some(hash) => self.rows(0..0)?.digest(digest).and_then(|()| hash(digest)),
+            None => self.all()?.digest(digest),
+        }
     }
 
     pub fn array(self: &Arc<Self>) -> Array {

@@ -109,3 +109,24 @@ fn steps_may_be_in_other_files_with_their_times_in_a_list() {
     let address = format!("file://{}", folder.path("b.xmf").display());
     assert_mentions(refusal(series(&address), "u"), &["not a local file"]);
 }
+
+#[test]
+fn meshes_in_chunks_are_compared() {
+    let folder = Folder::new();
+    folder.save("heavy.h5", fs::read(fixture("results/chunks.h5")).unwrap());
+    let run = |dataset: &str| {
+        let geometry = format!(
+            r#"<Geometry><DataItem Format="HDF" Dimensions="8 3">heavy.h5:/{dataset}</DataItem></Geometry>"#
+        );
+        let values = attribute("u", r#"<DataItem Dimensions="8">1 2 3 4 5 6 7 8</DataItem>"#);
+        xdmf(&format!(r#"<Grid><Topology Type="Polyvertex"/>{geometry}{values}</Grid>"#))
+    };
+    folder.save("1", run("btree"));
+    let files =
+        StudyFiles::pair(folder.save("x.csv", "run,a\n1,0.5\n2,1.5\n"), folder.path("{run}"));
+    for (other, is_moved) in [("btree", false), ("lzf", false), ("partial", true)] {
+        folder.save("2", run(other));
+        let found = files.open(&mut Vec::new()).map(|study| study.fields().len());
+        assert_eq!(found.ok() != Some(1), is_moved, "{other}");
+    }
+}

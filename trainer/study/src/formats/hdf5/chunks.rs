@@ -1,7 +1,8 @@
 //! A chunked dataset, copied into C order.
 
 use std::{
-    collections::HashMap,
+    collections::BTreeMap,
+    hash::Hash,
     io::{self, Write},
     ops::Range,
     sync::{Arc, OnceLock},
@@ -24,7 +25,7 @@ use crate::{
     array::{count, position},
     error::{invalid, require},
     limits::{BATCH_VALUES, MAX_DEFLATE_RATIO},
-    storage::{Bytes, Spool},
+    storage::{Bytes, Digest, Spool},
 };
 
 /// The number of h5py's own filter.
@@ -41,7 +42,7 @@ pub struct Chunks {
     index: (u64, Option<ChunkIndexing>),
     filters: Vec<FilterDescription>,
     /// The chunks that were written, by the position of their first value.
-    entries: OnceLock<HashMap<Vec<usize>, ChunkEntry>>,
+    entries: OnceLock<BTreeMap<Vec<usize>, ChunkEntry>>,
 }
 
 impl Chunks {
@@ -120,7 +121,7 @@ impl Chunks {
         }
     }
 
-    fn entries(&self) -> io::Result<&HashMap<Vec<usize>, ChunkEntry>> {
+    fn entries(&self) -> io::Result<&BTreeMap<Vec<usize>, ChunkEntry>> {
         if let Some(entries) = self.entries.get() {
             return Ok(entries);
         }
@@ -180,6 +181,20 @@ impl Chunks {
         spool.finish()
     }
 
+    pub fn digest(&self, digest: &mut Digest) -> io::Result<()> {
+        let fill = self.dataset.fill_value().map(|fill| &fill.value);
+        (&self.shape, &self.chunk, fill, format!("{:?}", self.filters)).hash(digest);
+        self.entries()?.iter().try_for_each(|(corner, entry)| {
+            (corner, entry.filter_mask).hash(digest);
+            self.stored(entry)?.digest(digest)
+        })
+    }
+
+    fn stored(&self, entry: &ChunkEntry) -> io::Result<Bytes> {
+        let len = if self.filters.is_empty() { self.chunk_bytes() as u64 } else { entry.size };
+        self.file.data.slice(entry.address, len)
+    }
+
     fn chunk_bytes(&self) -> usize {
         count(&self.chunk).saturating_mul(self.size)
     }
@@ -199,9 +214,7 @@ impl Chunks {
         registry: &FilterRegistry,
         bytes: &mut Vec<u8>,
     ) -> io::Result<()> {
-        let len = self.chunk_bytes();
-        let stored = if self.filters.is_empty() { len as u64 } else { entry.size };
-        let stored = self.file.data.slice(entry.address, stored)?;
+        let (len, stored) = (self.chunk_bytes(), self.stored(entry)?);
         bytes.resize(stored.len() as usize, 0);
         stored.read_at(0, bytes)?;
         if !self.filters.is_empty() {

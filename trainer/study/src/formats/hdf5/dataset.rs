@@ -26,7 +26,13 @@ pub fn variable(file: &Arc<File>, dataset: &Dataset, name: &str) -> io::Result<V
     let is_text = matches!(dataset.dtype(), Datatype::String { size: StringSize::Fixed(1), .. });
     let scalar = if is_text { Some(Scalar::U8) } else { scalar(dataset.dtype()) };
     if let Some(scalar) = scalar.filter(|_| variable.text("MATLAB_class") != "char") {
-        variable.values = match rows(file, dataset, &variable.shape, scalar)? {
+        let store = store(file, dataset, scalar)?;
+        if let Some(Store::Chunks(chunks)) = &store {
+            let chunks = chunks.clone();
+            variable.hash_chunks =
+                Some(Arc::new(move |digest| guarded("HDF5", || chunks.digest(digest))));
+        }
+        variable.values = match store.map(|store| rows(store, dataset, &variable.shape, scalar)) {
             None => Values::Other("no values in this file"),
             Some(rows) if is_text => Values::Text(rows),
             Some(rows) => Values::Numbers(rows),
@@ -103,16 +109,11 @@ fn check_bits(dataset: &Dataset, scalar: Scalar) -> io::Result<()> {
 
 enum Store {
     Whole(Bytes),
-    Chunks(Box<Chunks>),
+    Chunks(Arc<Chunks>),
 }
 
 /// None if no room was ever made for the values.
-fn rows(
-    file: &Arc<File>,
-    dataset: &Dataset,
-    shape: &[usize],
-    scalar: Scalar,
-) -> io::Result<Option<Rows>> {
+fn store(file: &Arc<File>, dataset: &Dataset, scalar: Scalar) -> io::Result<Option<Store>> {
     let header = file.hdf5.get_or_parse_header(dataset.address()).map_err(damaged)?;
     let (mut layout, mut filters) = (None, Vec::new());
     for message in &header.messages {
@@ -135,6 +136,10 @@ fn rows(
             Store::Chunks(Chunks::new(file, dataset, index, filters, scalar.size())?.into())
         }
     };
+    Ok(Some(store))
+}
+
+fn rows(store: Store, dataset: &Dataset, shape: &[usize], scalar: Scalar) -> Rows {
     let (dataset, count) = (dataset.clone(), array::count(shape));
     let row_len = array::count(shape.get(1..).unwrap_or_default());
     let read = move |rows: Range<usize>| {
@@ -145,5 +150,5 @@ fn rows(
             Store::Chunks(chunks) => Ok(Numbers::all(chunks.read(rows)?, scalar)),
         }
     };
-    Ok(Some(Arc::new(move |rows| guarded("HDF5", || read(rows)))))
+    Arc::new(move |rows| guarded("HDF5", || read(rows)))
 }

@@ -132,7 +132,7 @@ impl MeshSource for Exodus {
         };
         self.variables.all.iter().filter(is_mesh).try_for_each(|variable| {
             (&variable.name, &variable.shape, variable.text("elem_type")).hash(digest);
-            variable.all()?.digest(digest)
+            variable.digest(digest)
         })
     }
 

@@ -80,6 +80,6 @@ impl MeshSource for Grid {
 
     fn digest(&self, digest: &mut Digest) -> io::Result<()> {
         (self.lattice, self.is_listed).hash(digest);
-        self.coordinates.iter().try_for_each(|axis| axis.all()?.digest(digest))
+        self.coordinates.iter().try_for_each(|axis| axis.digest(digest))
     }
 }

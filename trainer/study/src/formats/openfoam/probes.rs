@@ -32,13 +32,19 @@ pub fn is_probes(head: &[u8]) -> bool {
     head.starts_with(b"# Probe 0 (")
 }
 
-fn numbers(text: &[u8]) -> impl Iterator<Item = io::Result<f64>> {
-    let words = text.split(|byte| byte.is_ascii_whitespace() || b"()".contains(byte));
-    words.filter(|word| !word.is_empty()).map(|word| {
-        fast_float2::parse(word).map_err(|_| {
-            invalid!("it has {} in place of a number", quoted(&String::from_utf8_lossy(word)))
-        })
-    })
+/// Appends the numbers in `text`, which may be in brackets.
+fn parse(mut text: &[u8], numbers: &mut Vec<f64>) -> io::Result<()> {
+    while let Some(start) = text.iter().position(|byte| !b" \t\r()".contains(byte)) {
+        let (number, len) = fast_float2::parse_partial(&text[start..]).map_err(|_| {
+            invalid!(
+                "it has {} in place of a number",
+                quoted(&String::from_utf8_lossy(&text[start..]))
+            )
+        })?;
+        numbers.push(if number <= NOT_FOUND { f64::NAN } else { number });
+        text = &text[start + len..];
+    }
+    Ok(())
 }
 
 pub fn read(bytes: &Bytes, path: &Path) -> io::Result<ArrayFile> {
@@ -52,18 +58,28 @@ pub fn read(bytes: &Bytes, path: &Path) -> io::Result<ArrayFile> {
             && line.starts_with(format!("# Probe {} (", places.len()).as_bytes())
         {
             let inside = line.split(|byte| b"()".contains(byte)).nth(1).unwrap_or_default();
-            let place: Vec<f64> = numbers(inside).collect::<io::Result<_>>()?;
+            let mut place = Vec::new();
+            parse(inside, &mut place)?;
             let place: [f64; 3] =
                 place.try_into().map_err(|_| invalid!("probe {} has no place", places.len()))?;
             places.push((place, !line.ends_with(b"Not Found")));
-        } else if let Some(time) = numbers(line).next().filter(|_| !line.starts_with(b"#")) {
-            times.push(time?);
-            lines.push(start..end);
+        } else if !line.is_empty() && !line.starts_with(b"#") {
+            let (time, values) =
+                line.split_at(line.iter().position(u8::is_ascii_whitespace).unwrap_or(0));
+            times.push(
+                fast_float2::parse(time).map_err(|_| {
+                    invalid!("its step {} has no time, or no values", times.len() + 1)
+                })?,
+            );
+            let values_start = start + text[start..end].trim_ascii_end().len() - values.len();
+            lines.push(values_start..end);
         }
         start = end + 1;
     }
     let first = &text[lines.first().cloned().unwrap_or(0..0)];
-    let count = numbers(first).count().saturating_sub(1);
+    let mut values = Vec::new();
+    parse(first, &mut values)?;
+    let count = values.len();
     let probes = Some(memchr::memchr_iter(b'(', first).count())
         .filter(|&vectors| vectors > 0)
         .unwrap_or(count);
@@ -83,15 +99,27 @@ pub fn read(bytes: &Bytes, path: &Path) -> io::Result<ArrayFile> {
         .and_then(|time| time_of(&time))
         .and(named(path))
         .unwrap_or_else(|| "probes".into());
+    let steps = lines.len();
+    let load = Arc::new(move |steps: Range<usize>| {
+        let mut values = Vec::new();
+        for step in steps {
+            let before = values.len();
+            parse(&text[lines[step].clone()], &mut values)?;
+            require!(
+                values.len() - before == count,
+                "its step {} does not have {count} values",
+                step + 1
+            );
+        }
+        Ok(Numbers::from(values))
+    });
+    let (own, width) = (load.clone(), count / probes);
+    let shape = if width == 1 { vec![steps, probes] } else { vec![steps, probes, width] };
+    let all = Array::new(&name, shape, move || own(0..steps));
     let open = move |step: usize| {
-        let (text, line) = (text.clone(), lines[step].clone());
-        let load = move || {
-            let found = |value: f64| if value <= NOT_FOUND { f64::NAN } else { value };
-            let values = numbers(&text[line.clone()]).skip(1).map(|value| value.map(found));
-            Ok(Numbers::from(values.collect::<io::Result<Vec<_>>>()?))
-        };
-        let array = Array::of_tuples(&name, probes, count / probes, load).on(&mesh, false);
-        Ok(ArrayFile::on_mesh(vec![array], mesh.clone()))
+        let own = load.clone();
+        let array = Array::of_tuples(&name, probes, width, move || own(step..step + 1));
+        Ok(ArrayFile::on_mesh(vec![array.on(&mesh, false)], mesh.clone()))
     };
-    Ok(Steps::new(times, open)?.into())
+    Ok(ArrayFile { arrays: vec![all], ..Steps::new(times, open)?.into() })
 }

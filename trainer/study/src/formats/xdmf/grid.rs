@@ -129,10 +129,7 @@ impl<'a> Reader<'a> {
 impl MeshSource for Grid {
     fn digest(&self, digest: &mut Digest) -> io::Result<()> {
         (&self.topology, self.lattice, self.cell_count, self.base, &self.geometry).hash(digest);
-        self.coordinates
-            .iter()
-            .chain(&self.cells)
-            .try_for_each(|item| item.numbers()?.digest(digest))
+        self.coordinates.iter().chain(&self.cells).try_for_each(|item| item.digest(digest))
     }
 
     fn load(&self) -> io::Result<Mesh> {

@@ -13,7 +13,7 @@ use super::{Reader, attribute, sizes};
 use crate::{
     array::{self, Array, count, position},
     error::{invalid, quoted, require},
-    formats::{hdf5, linked, vtk::encoding},
+    formats::{hdf5, linked, variable::Variable, vtk::encoding},
     limits::{self, MAX_POINTS},
     storage::{Bytes, Kind, Numbers, Scalar},
 };
@@ -30,7 +30,7 @@ impl HeavyFiles {
     }
 
     /// The dataset at `FILE:/PATH`.
-    fn dataset(&self, place: &str) -> io::Result<Numbers> {
+    fn dataset(&self, place: &str) -> io::Result<Variable> {
         // A drive's letter has a colon too.
         let colon = place
             .match_indices(':')
@@ -44,7 +44,7 @@ impl HeavyFiles {
         if !opened.contains_key(name) {
             opened.insert(name.into(), hdf5::File::beside(&self.holder, name)?);
         }
-        opened[name].variable(path)?.all()
+        opened[name].variable(path)
     }
 
     fn raw(&self, name: &str, start: u64, scalar: Scalar, count: usize) -> io::Result<Numbers> {
@@ -110,7 +110,13 @@ impl<'a> Reader<'a> {
         let kind =
             kind.ok_or_else(|| invalid!("it is damaged: a DataItem has an unknown precision"))?;
         Ok(match attribute(node, &["Format"]).as_str() {
-            "hdf" | "hdf5" | "h5" => Array::new(name, shape, move || files.dataset(text.trim())),
+            "hdf" | "hdf5" | "h5" => {
+                let dataset = move || files.dataset(text.trim());
+                let own = dataset.clone();
+                let mut item = Array::new(name, shape, move || own()?.all());
+                item.hash_stored = Some(Arc::new(move |digest| dataset()?.digest(digest)));
+                item
+            }
             "binary" => {
                 let compression = attribute(node, &["Compression"]);
                 require!(
