@@ -4,6 +4,7 @@ mod devices;
 mod help;
 #[cfg(target_os = "linux")]
 mod memory;
+mod openfoam;
 mod plan;
 mod predict;
 mod report;

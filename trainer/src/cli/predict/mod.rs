@@ -12,7 +12,7 @@ use std::{
 use anyhow::{Result, bail, ensure};
 use nirom::{
     BatchError, Outside, Predictor,
-    study::{StudyFiles, same_file},
+    study::{FoamWriter, StudyFiles, same_file},
 };
 
 use super::{mesh_files::MeshFiles, model_file::ModelFile, note, outside_args::OutsideArgs};
@@ -29,7 +29,8 @@ const BATCH_ROWS: usize = 1 << 14;
 #[command(after_help = "Examples:
   nirom predict model.nirom --at M=10,D=0.07,L=1.5,tau=30.1
   nirom predict model.nirom --inputs cases.csv -o fields.npy --std-dev errors.npy
-  nirom predict model.nirom --at speed=12 -o field.vtu --mesh runs/case_1.vtu")]
+  nirom predict model.nirom --at speed=12 -o field.vtu --mesh runs/case_1.vtu
+  nirom predict model.nirom --at speed=12 -o cavity/1000 --mesh cavity")]
 pub struct Args {
     /// The model
     model: PathBuf,
@@ -42,11 +43,13 @@ pub struct Args {
     #[arg(long, value_name = "NAME=VALUE,...", allow_hyphen_values = true)]
     at: Option<String>,
 
-    /// A .npy, .csv, .tsv or .vtu file for the fields [default: CSV on standard output]
+    /// A .npy, .csv, .tsv or .vtu file for the fields, or a new time's folder in an OpenFOAM case
+    /// [default: CSV on standard output]
     #[arg(short, long, value_name = "FILE", default_value = "-", hide_default_value = true)]
     output: PathBuf,
 
-    /// A file for the standard deviations. A .vtu output can hold them too: give its name again
+    /// A file for the standard deviations. A .vtu or OpenFOAM output can hold them too: give its
+    /// name again
     #[arg(long, value_name = "FILE")]
     std_dev: Option<PathBuf>,
 
@@ -57,7 +60,7 @@ pub struct Args {
     #[arg(long, value_name = "AxB", value_delimiter = 'x')]
     shape: Vec<usize>,
 
-    #[command(flatten, next_help_heading = "Mesh, for .vtu output")]
+    #[command(flatten, next_help_heading = "Mesh, for .vtu and OpenFOAM output")]
     mesh: MeshFiles,
 }
 
@@ -121,19 +124,30 @@ impl Args {
             .is_some_and(|path| *path == self.output || same_file(path, &self.output))
     }
 
+    /// The OpenFOAM case in `--mesh`, if `output` is named as the folder of a time.
+    fn case_of(&self, output: &Path) -> Option<&PathBuf> {
+        self.mesh.paths().find(|case| FoamWriter::suits(case, output))
+    }
+
+    fn is_on_mesh(&self, output: &Path) -> bool {
+        is_vtu(output) || self.case_of(output).is_some()
+    }
+
     fn check_paths(&self) -> Result<()> {
         self.outputs().try_for_each(|output| self.refuse_overwrite(output))?;
         ensure!(
-            !self.shares_one_file() || is_vtu(&self.output),
+            !self.shares_one_file() || self.is_on_mesh(&self.output),
             "the fields and --std-dev would both go to {}; give each its own file",
             self.output.display()
         );
         let has_mesh = self.mesh.paths().next().is_some();
-        match (self.outputs().any(|output| is_vtu(output)), has_mesh) {
+        match (self.outputs().any(|output| self.is_on_mesh(output)), has_mesh) {
             (true, false) => {
                 bail!(".vtu output needs a mesh: give --mesh, or --coords and --triangles")
             }
-            (false, true) => bail!("a mesh is only for output that ends in .vtu"),
+            (false, true) => bail!(
+                "a mesh is only for output that ends in .vtu, or for a time such as CASE/1000 in an OpenFOAM case"
+            ),
             _ => Ok(()),
         }
     }

@@ -1,4 +1,4 @@
-//! Where predictions go: a matrix, or a .vtu file for each row.
+//! Where predictions go: a matrix, or a .vtu file or a time of an OpenFOAM case for each row.
 
 use std::{
     ops::Range,
@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Result, ensure};
 use nirom::{
     Predictor,
-    study::{Field, OutputFile, RowWriter, VtuWriter},
+    study::{Field, FoamWriter, OutputFile, RowWriter, VtuWriter},
 };
 
 use super::{Args, is_vtu};
@@ -23,6 +23,10 @@ enum Output {
         writer: Box<VtuWriter>,
         path: PathBuf,
         rows: usize,
+    },
+    Times {
+        writer: FoamWriter,
+        first: PathBuf,
     },
     /// A pipe whose reader has left. The other output is still wanted.
     Closed,
@@ -75,7 +79,7 @@ impl Outputs {
     pub fn commit(self) -> Result<()> {
         let files = self.0.into_iter().filter_map(|output| match output {
             Output::Matrix(writer) => Some(writer.finish()),
-            Output::Meshes { .. } | Output::Closed => None,
+            Output::Meshes { .. } | Output::Times { .. } | Output::Closed => None,
         });
         let mut synced = Vec::new();
         for mut file in files {
@@ -90,6 +94,11 @@ impl Outputs {
 
 impl Output {
     fn create(args: &Args, path: &Path, fields: &[Field], rows: usize) -> Result<Self> {
+        if let Some(case) = args.case_of(path) {
+            let writer = FoamWriter::new(case, fields)?;
+            (0..rows).try_for_each(|row| writer.check(&FoamWriter::folder(path, row)))?;
+            return Ok(Self::Times { writer, first: path.into() });
+        }
         let Some(mesh) = (if is_vtu(path) { args.mesh.open()? } else { None }) else {
             let shape = match fields {
                 [field] => field.shape.clone(),
@@ -109,6 +118,13 @@ impl Output {
             Self::Meshes { writer, path, rows } => {
                 for (values, row) in values.chunks(values.len() / batch.len()).zip(batch) {
                     writer.write(&numbered(path, row, *rows), values)?.commit()?;
+                }
+            }
+            Self::Times { writer, first } => {
+                for (values, row) in values.chunks(values.len() / batch.len()).zip(batch) {
+                    let mut files = writer.write(&FoamWriter::folder(first, row), values)?;
+                    files.iter_mut().try_for_each(OutputFile::sync)?;
+                    files.into_iter().try_for_each(OutputFile::commit)?;
                 }
             }
         }

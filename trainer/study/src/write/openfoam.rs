@@ -10,19 +10,20 @@ use std::{
 
 use super::OutputFile;
 use crate::{
-    Field, StudyError,
+    COORDINATES, Field, StudyError,
     error::{InFile, invalid, quoted, require},
-    formats::openfoam::{self, Layout, Patch},
+    formats::openfoam::{
+        self,
+        layout::{self, Layout, NOTE, Patch},
+    },
 };
-
-/// Marks the files that may be replaced, which a solver's results may not.
-const NOTE: &str = "predicted by nirom";
 
 /// Writes runs of the same fields for the same case.
 ///
 /// A field is `NAME` or `REGION/NAME`, as when the case is read. On a patch it has the values of
 /// the field `PATCH/NAME` if there is one, and else those of the cells beside it. The case's own
-/// conditions are not copied, since their values belong to other inputs.
+/// conditions are not copied, since their values belong to other inputs. The field
+/// [`COORDINATES`] moves the mesh's points.
 pub struct FoamWriter {
     files: Vec<FieldFile>,
 }
@@ -30,7 +31,8 @@ pub struct FoamWriter {
 struct FieldFile {
     region: String,
     name: String,
-    dimensions: String,
+    /// None for the mesh's points, which are a bare list.
+    dimensions: Option<String>,
     /// `scalar`, `vector`, `symmTensor` or `tensor`, and its number of components.
     kind: (&'static str, usize),
     /// Where its values are in a run.
@@ -64,6 +66,26 @@ impl FoamWriter {
         for (path, solved) in &names {
             let (region, name) = path.rsplit_once('/').unwrap_or(("", path));
             let Some(layout) = Layout::open(case, region)? else { continue };
+            if let Some(rest) =
+                path.strip_prefix(COORDINATES).filter(|rest| ["", "_std_dev"].contains(rest))
+            {
+                let inside = ranges.remove(path).unwrap_or_default();
+                let points = layout.mesh.points()?.len();
+                require!(
+                    inside.len() == 3 * points,
+                    "it has {points} points, which the model's {path} do not fit"
+                );
+                let (region, name, kind) = ("polyMesh".into(), "points".into(), ("vector", 3));
+                files.extend(rest.is_empty().then(|| FieldFile {
+                    region,
+                    name,
+                    dimensions: None,
+                    kind,
+                    inside,
+                    patches: Vec::new(),
+                }));
+                continue;
+            }
             let is_word = |c: char| c.is_alphanumeric() || "_-+.:(),".contains(c);
             require!(
                 name.starts_with(char::is_alphabetic) && name.chars().all(is_word),
@@ -73,18 +95,19 @@ impl FoamWriter {
             let inside =
                 ranges.remove(path).ok_or_else(|| invalid!("two fields are called {path}"))?;
             let kinds = [("scalar", 1), ("vector", 3), ("symmTensor", 6), ("tensor", 9)];
-            let kind = kinds.into_iter().find(|(_, width)| width * layout.cells == inside.len());
+            let kind =
+                kinds.into_iter().find(|(_, width)| width * layout.mesh.cells == inside.len());
             let kind = kind.ok_or_else(|| {
                 invalid!(
                     "it has {} cells, which the {} values of {path} do not fit",
-                    layout.cells,
+                    layout.mesh.cells,
                     inside.len()
                 )
             })?;
             let solved = solved.rsplit('/').next().unwrap_or("");
             let dimensions = layout.dimensions(solved.strip_suffix("_std_dev").unwrap_or(solved));
             let mut patches = Vec::new();
-            for patch in layout.patches {
+            for patch in layout.mesh.patches {
                 let own = ranges
                     .remove(format!("{region}/{}/{name}", patch.name).trim_start_matches('/'));
                 let fits = own.as_ref().is_none_or(|own| own.len() == patch.faces * kind.1);
@@ -96,7 +119,7 @@ impl FoamWriter {
                 );
                 patches.push((patch, own));
             }
-            let dimensions = dimensions.unwrap_or_else(|| "[0 0 0 0 0 0 0]".into());
+            let dimensions = dimensions.or_else(|| Some("[0 0 0 0 0 0 0]".into()));
             files.push(FieldFile {
                 region: region.into(),
                 name: name.into(),
@@ -125,18 +148,15 @@ impl FoamWriter {
         }
     }
 
-    /// Fails if writing into `folder` would replace a file that this writer did not make.
+    /// Fails if `folder` is a solver's, or a file that is not a prediction would be replaced.
     pub fn check(&self, folder: &Path) -> Result<(), StudyError> {
-        for file in &self.files {
-            let path = file.path(folder);
-            for path in [path.with_added_extension("gz"), path] {
-                if path.exists() && !openfoam::note(&path).is_ok_and(|note| note == NOTE) {
-                    return Err(invalid!(
-                        "it is not a prediction, so it is kept; choose a new time"
-                    ))
-                    .in_file(&path);
-                }
-            }
+        let paths = self.files.iter().map(|file| file.path(folder));
+        let mut paths = paths.flat_map(|path| [path.with_added_extension("gz"), path]);
+        if layout::is_solved(folder)
+            || paths.any(|path| path.exists() && !layout::is_prediction(&path))
+        {
+            return Err(invalid!("it is not a prediction, so it is kept; choose a new time"))
+                .in_file(folder);
         }
         Ok(())
     }
@@ -166,14 +186,21 @@ impl FieldFile {
     /// In binary, as OpenFOAM's text has no way to spell a missing value.
     fn write(&self, file: &mut OutputFile, run: &[f32]) -> io::Result<()> {
         let (kind, name) = (self.kind.0, &self.name);
-        let class = format!("vol{}{}Field", kind[..1].to_uppercase(), &kind[1..]);
+        let class = match self.dimensions {
+            Some(_) => format!("vol{}{}Field", kind[..1].to_uppercase(), &kind[1..]),
+            None => format!("{kind}Field"),
+        };
         writeln!(file, "FoamFile\n{{\n    version 2.0;\n    format binary;\n    class {class};")?;
         writeln!(
             file,
             "    arch \"LSB;label=32;scalar=64\";\n    note \"{NOTE}\";\n    object {name};\n}}\n"
         )?;
-        write!(file, "dimensions {};\n\ninternalField ", self.dimensions)?;
-        self.write_list(file, &run[self.inside.clone()])?;
+        let Some(dimensions) = &self.dimensions else {
+            return self.write_list(file, &run[self.inside.clone()], "\n");
+        };
+        let start = format!("nonuniform List<{kind}>");
+        write!(file, "dimensions {dimensions};\n\ninternalField {start}")?;
+        self.write_list(file, &run[self.inside.clone()], ";\n")?;
         writeln!(file, "\nboundaryField\n{{")?;
         for (patch, own) in &self.patches {
             let kind = match own {
@@ -183,18 +210,17 @@ impl FieldFile {
             };
             writeln!(file, "    {}\n    {{\n        type {kind};", patch.name)?;
             if let Some(own) = own {
-                write!(file, "        value ")?;
-                self.write_list(file, &run[own.clone()])?;
+                write!(file, "        value {start}")?;
+                self.write_list(file, &run[own.clone()], ";\n")?;
             }
             writeln!(file, "    }}")?;
         }
         writeln!(file, "}}")
     }
 
-    fn write_list(&self, file: &mut OutputFile, values: &[f32]) -> io::Result<()> {
-        let (kind, width) = self.kind;
-        write!(file, "nonuniform List<{kind}>\n{}\n(", values.len() / width)?;
+    fn write_list(&self, file: &mut OutputFile, values: &[f32], end: &str) -> io::Result<()> {
+        write!(file, "\n{}\n(", values.len() / self.kind.1)?;
         values.iter().try_for_each(|&value| file.write_all(&f64::from(value).to_le_bytes()))?;
-        writeln!(file, ");")
+        write!(file, "){end}")
     }
 }

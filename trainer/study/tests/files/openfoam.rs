@@ -199,28 +199,36 @@ fn a_damaged_case_never_panics() {
 #[test]
 fn predictions_become_a_time_of_the_case() {
     let field = |name: &str, shape: &[usize]| Field { name: name.into(), shape: shape.into() };
-    let fields = [field("U", &[8, 3]), field("lid/U", &[4, 3]), field("p_std_dev", &[8])];
-    let run: Vec<f32> = (0..44_u8).map(f32::from).collect();
+    let fields = [
+        field("U", &[8, 3]),
+        field("lid/U", &[4, 3]),
+        field("p_std_dev", &[8]),
+        field("coordinates", &[27, 3]),
+    ];
+    let run: Vec<f32> = (0..125_u8).map(f32::from).collect();
     let folder = Folder::new();
     let case = folder.copy_case("text", "case");
     let writer = FoamWriter::new(&case, &fields).unwrap();
     // An earlier prediction is replaced.
-    for run in [&[0.0; 44], &run[..]] {
+    for run in [&[0.0; 125], &run[..]] {
         writer
             .write(&case.join("5"), run)
             .unwrap()
             .into_iter()
             .for_each(|file| file.commit().unwrap());
     }
-    let written = ["U", "lid/U", "p_std_dev"].map(|pick| read(&case, pick)).concat();
+    assert_eq!(read(&case, "U"), read(&case, "U@0.2"), "a prediction is not the run's last step");
+    assert_eq!(read(case.join("5/U"), "")[23], 23.0);
+    fs::create_dir(case.join("5/uniform")).unwrap();
+    let mut written = ["U", "lid/U", "p_std_dev"].map(|pick| read(&case, pick)).concat();
+    written.extend(Mesh::open(&case).unwrap().points().as_flattened());
     assert!(written.into_iter().eq(run.iter().copied().map(f64::from)));
     let text = String::from_utf8_lossy(&fs::read(case.join("5/p_std_dev")).unwrap()).into_owned();
     assert_mentions(text, &["volScalarField", "dimensions [ 0 2 -2 0 0 0 0 ];", "zeroGradient"]);
 
-    assert_mentions(
-        writer.write(&case.join("0.2"), &run).err().unwrap(),
-        &["0.2", "not a prediction"],
-    );
+    for time in ["0", "0.2"] {
+        assert_mentions(writer.write(&case.join(time), &run).err().unwrap(), &["not a prediction"]);
+    }
     for (field, problem) in [
         (field("p", &[9]), "8 cells"),
         (field("lid/p", &[4]), "--mesh CASE:lid/p"),

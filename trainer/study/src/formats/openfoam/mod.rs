@@ -2,6 +2,7 @@
 //! has the same in each processor's folder.
 
 mod field;
+pub mod layout;
 mod part;
 mod poly_mesh;
 pub mod probes;
@@ -22,8 +23,7 @@ use crate::{
     storage::Bytes,
 };
 use field::FieldFile;
-use part::Part;
-pub use part::Patch;
+use part::{Part, Patch};
 use region::Region;
 use syntax::{FoamFile, GZIP, HEAD_BYTES, existing};
 
@@ -58,9 +58,11 @@ pub fn time_of(name: &str) -> Option<f64> {
     name.parse().ok().filter(|time: &f64| time.is_finite())
 }
 
+/// The solver's times. Predictions are left out, lest one be taken for a run's last step.
 fn times(folder: &Path) -> Vec<(f64, String)> {
     let mut times: Vec<_> =
         folders(folder).into_iter().filter_map(|name| Some((time_of(&name)?, name))).collect();
+    times.retain(|(_, name)| !layout::holds_predictions(&folder.join(name)));
     times.sort_by(|a, b| a.0.total_cmp(&b.0));
     times
 }
@@ -206,51 +208,4 @@ pub fn read_field(head: &[u8], bytes: &Bytes, path: &Path) -> io::Result<Option<
         move || Ok(numbers.clone()),
     );
     Ok(Some(ArrayFile::of(vec![array])))
-}
-
-/// What a new field must agree with, in a region of a case at its last time.
-pub struct Layout {
-    pub cells: usize,
-    pub patches: Vec<Patch>,
-    /// The folders that may hold a field of the same name, latest first.
-    fields: Vec<PathBuf>,
-}
-
-impl Layout {
-    /// None if the case has no such region.
-    pub fn open(case: &Path, region: &str) -> io::Result<Option<Self>> {
-        let whole = Folders::new(vec![case.into()], false);
-        let Some(index) = whole.regions.iter().position(|(name, _)| name == region) else {
-            return Ok(None);
-        };
-        let Part { cells, patches, .. } =
-            whole.region(index, &(f64::INFINITY, String::new()))?.parts.remove(0);
-        let of = |folder: PathBuf| {
-            times(&folder).into_iter().rev().map(move |(_, time)| folder.join(time).join(region))
-        };
-        Ok(Some(Self {
-            cells,
-            patches,
-            fields: of(case.into()).chain(of(case.join("processor0"))).collect(),
-        }))
-    }
-
-    /// The dimensions of the case's field `name`, such as `[ 0 1 -1 0 0 0 0 ]`, if it has one.
-    pub fn dimensions(&self, name: &str) -> Option<String> {
-        let read = |folder: &PathBuf| {
-            let head =
-                FoamFile::read(&Bytes::open(&existing(folder.join(name))?).ok()?, HEAD_BYTES)
-                    .ok()?;
-            let mut tokens = head.tokens().find("dimensions").ok()??;
-            let words = std::iter::repeat_with(|| tokens.word())
-                .take_while(|word| !["", ";"].contains(&word.as_str()));
-            Some(words.collect::<Vec<_>>().join(" ")).filter(|text| text.starts_with('['))
-        };
-        self.fields.iter().find_map(read)
-    }
-}
-
-/// The `note` in the header of the file at `path`.
-pub fn note(path: &Path) -> io::Result<String> {
-    Ok(FoamFile::read(&Bytes::open(path)?, HEAD_BYTES)?.header("note").into())
 }
