@@ -186,12 +186,19 @@ fn collection(files: &[(f64, &str)]) -> String {
 }
 
 #[test]
-fn a_step_that_a_restart_wrote_again_counts_once() {
+fn files_of_one_time_are_its_parts_and_each_counts_once() {
     let folder = Folder::new();
     let [old, new] = ["blocks0.vtm", "blocks1.vtm"].map(|name| result(name).display().to_string());
-    let path = folder.save("run.pvd", collection(&[(1.0, &old), (0.0, "lost.vtu"), (1.0, &new)]));
-    assert_eq!(read(&path, "q"), read(new, "q"));
+    let path = folder.save("run.pvd", collection(&[(1.0, &new), (0.0, "lost.vtu"), (1.0, &new)]));
+    assert_eq!(read(&path, "q"), read(&new, "q"));
     assert_mentions(refusal(&path, "q@0"), &["lost.vtu", "missing"]);
+    let both = collection(&[(1.0, &old), (1.0, &new)]);
+    assert_mentions(
+        refusal(folder.save("run.pvd", &both), "q"),
+        &["blocks0", "blocks1", "at time 1"],
+    );
+    let parts = folder.save("run.pvd", both.replacen("part=\"0", "part=\"1", 1));
+    assert_eq!(read(parts, "q"), [read(old, "q"), read(new, "q")].concat());
 }
 
 #[test]

@@ -20,16 +20,16 @@ use hdf5_reader::{
     messages::{filter_pipeline::FilterDescription, layout::ChunkIndexing},
 };
 
-use super::{File, damaged};
+use super::{
+    File, damaged, lzf,
+    tiles::{cut, lens, stretches},
+};
 use crate::{
-    array::{count, position},
+    array::count,
     error::{invalid, require},
     limits::{BATCH_VALUES, MAX_DEFLATE_RATIO},
     storage::{Bytes, Digest, Spool},
 };
-
-/// The number of h5py's own filter.
-const LZF: u16 = 32_000;
 
 pub struct Chunks {
     file: Arc<File>,
@@ -202,9 +202,12 @@ impl Chunks {
     fn registry(&self) -> FilterRegistry {
         let (mut registry, most) = (FilterRegistry::new(), self.chunk_bytes());
         // A filter before LZF may have added a header or a checksum.
-        let unpack = move |packed: &[u8]| lzf(packed, most.saturating_add(1024));
+        let unpack = move |packed: &[u8]| lzf::unpack(packed, most.saturating_add(1024));
         let damaged = || Error::DecompressionError("LZF".into());
-        registry.register(LZF, Box::new(move |_, packed, _| unpack(packed).ok_or_else(damaged)));
+        registry.register(
+            lzf::FILTER,
+            Box::new(move |_, packed, _| unpack(packed).ok_or_else(damaged)),
+        );
         registry
     }
 
@@ -232,78 +235,4 @@ impl Chunks {
         require!(bytes.len() == len, "it is damaged: a chunk has {} bytes, not {len}", bytes.len());
         Ok(())
     }
-}
-
-/// A range along each axis.
-type Block = Vec<Range<usize>>;
-
-fn lens(block: &[Range<usize>]) -> Vec<usize> {
-    block.iter().map(Range::len).collect()
-}
-
-/// The cells of a grid of `cell`s that meet `block`, each with its part inside `block`.
-fn cut(block: &[Range<usize>], cell: &[usize]) -> impl Iterator<Item = (Block, Block)> {
-    let span = |(range, len): (&Range<usize>, &usize)| range.start / len..range.end.div_ceil(*len);
-    let cells: Block = block.iter().zip(cell).map(span).collect();
-    let counts = lens(&cells);
-    (0..count(&counts)).map(move |index| {
-        let along = |(axis, at): (usize, usize)| {
-            let start = (cells[axis].start + at) * cell[axis];
-            let end = start.saturating_add(cell[axis]);
-            (start..end, start.max(block[axis].start)..end.min(block[axis].end))
-        };
-        position(index, &counts).into_iter().enumerate().map(along).unzip()
-    })
-}
-
-/// The stretches of `part` that are contiguous in both `from` and `to`, which contain it and are
-/// in C order: each one's index in either, and its length.
-fn stretches(
-    part: &[Range<usize>],
-    from: &[Range<usize>],
-    to: &[Range<usize>],
-) -> impl Iterator<Item = (usize, usize, usize)> {
-    let is_cut = |&axis: &usize| part[axis] != from[axis] || part[axis] != to[axis];
-    let (lens, last_cut) = (lens(part), (0..part.len()).rfind(is_cut).unwrap_or(0));
-    let len = count(&lens[last_cut..]);
-    let mut within = vec![0; part.len()];
-    (0..count(&lens[..last_cut])).map(move |_| {
-        let index = |block: &[Range<usize>]| {
-            let offset = |axis: usize| part[axis].start - block[axis].start + within[axis];
-            (0..part.len()).fold(0, |index, axis| index * block[axis].len() + offset(axis))
-        };
-        let stretch = (index(from), index(to), len);
-        for axis in (0..last_cut).rev() {
-            within[axis] = (within[axis] + 1) % lens[axis];
-            if within[axis] > 0 {
-                break;
-            }
-        }
-        stretch
-    })
-}
-
-/// LZF, whose crate is deprecated. A control byte under 32 precedes that many literals and one.
-/// In any other, three bits begin a length, and five begin a distance back into the output.
-fn lzf(mut packed: &[u8], most: usize) -> Option<Vec<u8>> {
-    let mut bytes = Vec::new();
-    while let Some(&control) = packed.split_off_first() {
-        let mut len = usize::from(control >> 5);
-        if len == 0 {
-            bytes.extend_from_slice(packed.split_off(..usize::from(control) + 1)?);
-            continue;
-        }
-        if len == 7 {
-            len += usize::from(*packed.split_off_first()?);
-        }
-        let back = usize::from(u16::from_be_bytes([control & 31, *packed.split_off_first()?])) + 1;
-        let (start, end) = (bytes.len().checked_sub(back)?, bytes.len() + len + 2);
-        if end > most {
-            return None;
-        }
-        while bytes.len() < end {
-            bytes.extend_from_within(start..bytes.len().min(start + end - bytes.len()));
-        }
-    }
-    Some(bytes)
 }

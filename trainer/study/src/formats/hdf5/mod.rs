@@ -7,6 +7,8 @@
 mod chunks;
 mod dataset;
 mod links;
+mod lzf;
+mod tiles;
 mod virtual_dataset;
 
 use std::{

@@ -1,7 +1,7 @@
 //! VTK files that list others: pieces (.pvtu and its kin), blocks (.vtm) and steps (.pvd, .series).
 
 use std::{
-    collections::HashSet,
+    collections::{HashMap, HashSet},
     io,
     path::{Path, PathBuf},
 };
@@ -25,9 +25,12 @@ const BLOCKS: [&str; 4] = [
 ];
 
 /// A file in a list.
+#[derive(Clone)]
 struct Entry {
     time: f64,
     block: String,
+    /// What tells it from the other files of its time.
+    part: String,
     file: String,
 }
 
@@ -45,7 +48,8 @@ pub fn read(bytes: &Bytes, path: &Path) -> io::Result<ArrayFile> {
         let time =
             time.parse().map_err(|_| invalid!("it is damaged: a timestep is {}", quoted(time)))?;
         let block = label(set, ["name", "part"]).unwrap_or_else(|| index.to_string());
-        Ok(Entry { time, block, file: set.attribute("file").unwrap_or("").into() })
+        let part = format!("{block} {:?}", ["part", "group"].map(|name| set.attribute(name)));
+        Ok(Entry { time, block, part, file: set.attribute("file").unwrap_or("").into() })
     };
     let document = markup::parse(&text)?;
     let sets = document.descendants().filter(|node| node.has_tag_name("DataSet"));
@@ -65,6 +69,7 @@ pub fn read_json_series(bytes: &Bytes, path: &Path) -> io::Result<ArrayFile> {
         Some(Entry {
             time: file["time"].as_f64()?,
             block: String::new(),
+            part: String::new(),
             file: file["name"].as_str()?.into(),
         })
     };
@@ -72,27 +77,21 @@ pub fn read_json_series(bytes: &Bytes, path: &Path) -> io::Result<ArrayFile> {
     series(entries.ok_or_else(|| invalid!("it must give each file a name and a time"))?, path)
 }
 
-/// Files of the same time are blocks of one step. A block that is listed again, as after a restart,
-/// replaces the earlier file.
+/// Files of the same time are blocks of one step. A restart may list a file again.
 fn series(mut entries: Vec<Entry>, path: &Path) -> io::Result<ArrayFile> {
     entries.sort_by(|a, b| a.time.total_cmp(&b.time));
-    let steps = entries.chunk_by(|a, b| a.time == b.time);
-    let times = steps.clone().map(|step| step[0].time).collect();
-    let files = |step: &[Entry]| {
-        let (mut blocks, mut files) = (HashSet::new(), HashSet::new());
-        let latest = step
-            .iter()
-            .rev()
-            .filter(|entry| files.insert(&entry.file) && blocks.insert(&entry.block));
-        let mut latest: Vec<_> =
-            latest.map(|entry| (entry.block.clone(), entry.file.clone())).collect();
-        latest.reverse();
-        latest
-    };
-    let (steps, path): (Vec<_>, _) = (steps.map(files).collect(), path.to_owned());
+    let mut seen = HashSet::new();
+    entries.retain(|entry| seen.insert((entry.time.to_bits(), entry.file.clone())));
+    let steps: Vec<Vec<Entry>> = entries.chunk_by(|a, b| a.time == b.time).map(Vec::from).collect();
+    let (times, path) = (steps.iter().map(|step| step[0].time).collect(), path.to_owned());
     let open = move |step: usize| {
-        let mut walk = Walk::default();
-        for (block, file) in &steps[step] {
+        let (mut walk, mut parts) = (Walk::default(), HashMap::new());
+        for Entry { time, block, part, file } in &steps[step] {
+            if let Some(other) = parts.insert(part, file) {
+                return Err(invalid!(
+                    "it lists both {other} and {file} at time {time}; remove one, or give each its own part"
+                ));
+            }
             let block = if steps[step].len() > 1 { block } else { "" };
             walk.follow(&path, file, |walk, bytes, path| walk.add(bytes, path, block, 1))?;
         }
