@@ -5,6 +5,7 @@ It needs GNU time, 2 GB of disk, `pip install -r benchmarks/requirements/files.t
 """
 
 import argparse
+import re
 import shutil
 import tempfile
 import time
@@ -14,7 +15,8 @@ from pathlib import Path
 
 import numpy as np
 
-from file_formats import FORMATS
+import file_formats
+import solver_formats
 from measure import CHECKOUT, execute
 from studies import SPILL_HIGH, SPILL_LOW, Matrix, spill_fields
 
@@ -52,8 +54,8 @@ def waves(inputs: Matrix, points: int) -> Matrix:
 
 
 class Bench:
-    def __init__(self, programs: Path, folder: Path) -> None:
-        self.programs, self.folder = programs, folder
+    def __init__(self, programs: Path, folder: Path, formats: str) -> None:
+        self.programs, self.folder, self.formats = programs, folder, formats
 
     def row(self, job: str, *words: object, peer: Peer | None = None, by: str = "nirom") -> Row:
         command, log = [self.programs / by, *words], self.folder / "kilobytes"
@@ -85,7 +87,12 @@ class Bench:
 
 def read(bench: Bench) -> Iterator[Row]:
     """Opens a study and reads it as training does; the peer loads it as 64-bit floats."""
-    for name, (runs, points), write, library, load in FORMATS:
+    for name, (runs, points), write, library, load in [
+        *file_formats.FORMATS,
+        *solver_formats.FORMATS,
+    ]:
+        if not re.search(bench.formats, name):
+            continue
         folder = Path(tempfile.mkdtemp(dir=bench.folder))
         inputs = np.random.default_rng(0).random((runs, 2))
         np.save(folder / "x.npy", inputs)
@@ -158,13 +165,14 @@ def main() -> None:
     parts = {part.__name__: part for part in (read, verify, predict, other)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append", help="run only this part")
+    parser.add_argument("--formats", default="", help="read only formats that match this pattern")
     release = CHECKOUT / "target/release"
     parser.add_argument("--programs", type=Path, default=release, help="the build's folder")
     options = parser.parse_args()
     for name in options.only or parts:
         print(f"\n| {name} | CPU seconds | MB | Peer | Its time over ours |\n|---|--:|--:|---|--:|")
         with tempfile.TemporaryDirectory() as folder:
-            bench = Bench(options.programs.resolve(), Path(folder))
+            bench = Bench(options.programs.resolve(), Path(folder), options.formats)
             for job, seconds, megabytes, peer, theirs in parts[name](bench):
                 ratio = f"{theirs / seconds:.1f}" if peer else ""
                 print(f"| {job} | {seconds:.3f} | {megabytes:.0f} | {peer} | {ratio} |", flush=True)
