@@ -3,6 +3,7 @@
 pub mod baseline;
 mod board;
 pub mod c;
+pub mod calibration;
 mod firmware;
 mod measure;
 pub mod sections;

@@ -30,6 +30,9 @@ pub enum TrainError {
         /// What is wrong, and the remedy.
         cause: String,
     },
+    /// Some runs are so far out of line that their solver must have failed. Each is described.
+    #[error("some runs are grossly out of line:\n  {}\nMend them, leave them out with --drop-failed, or keep them with --keep-outliers", .0.join("\n  "))]
+    Outliers(Vec<String>),
     /// The caller stopped it.
     #[error("training was cancelled")]
     Cancelled,
@@ -40,6 +43,12 @@ pub enum TrainError {
         needed: usize,
         /// The number given.
         given: usize,
+    },
+    /// A row of inputs is outside a model's valid ranges, or where it had no runs.
+    #[error("the inputs of row {row}, counted from 0, are not where the model is valid")]
+    NotAccepted {
+        /// The row.
+        row: usize,
     },
     /// A setting makes no sense.
     #[error("{0}")]

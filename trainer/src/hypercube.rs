@@ -1,4 +1,4 @@
-//! Centred Latin hypercubes in the unit box, as runs × inputs.
+//! Latin hypercubes in the unit box, as runs × inputs.
 
 use nalgebra::DMatrix;
 use nirom_linalg::kernel::squared_distances_to;
@@ -9,12 +9,32 @@ use rand_chacha::ChaCha8Rng;
 const TRIES_PER_VALUE: usize = 100;
 const MOST_WORK: usize = 1 << 29;
 
-/// Of `tries` random hypercubes, the one whose closest runs are furthest apart.
+/// A random hypercube, with each value at an `offset` from 0 to 1 within its stratum.
+pub fn latin<R: Rng>(
+    runs: usize,
+    inputs: usize,
+    random: &mut R,
+    mut offset: impl FnMut(&mut R) -> f64,
+) -> DMatrix<f64> {
+    let mut design =
+        DMatrix::from_fn(runs, inputs, |run, _| (run as f64 + offset(random)) / runs as f64);
+    shuffle(&mut design, random);
+    design
+}
+
+fn shuffle(design: &mut DMatrix<f64>, random: &mut impl Rng) {
+    let runs = design.nrows().max(1);
+    design.as_mut_slice().chunks_mut(runs).for_each(|input| input.shuffle(random));
+}
+
+/// Of `tries` random centred hypercubes, the one whose closest runs are furthest apart.
 pub fn best_of(tries: usize, runs: usize, inputs: usize, seed: u64) -> DMatrix<f64> {
     let mut random = ChaCha8Rng::seed_from_u64(seed);
-    let mut design = DMatrix::from_fn(runs, inputs, |run, _| (run as f64 + 0.5) / runs as f64);
-    let shuffled = (0..tries).map(|_| {
-        design.as_mut_slice().chunks_mut(runs.max(1)).for_each(|input| input.shuffle(&mut random));
+    let mut design = latin(runs, inputs, &mut random, |_| 0.5);
+    let shuffled = (0..tries).map(|attempt| {
+        if attempt > 0 {
+            shuffle(&mut design, &mut random);
+        }
         (if tries > 1 { closest(&design) } else { 0.0 }, design.clone())
     });
     shuffled.reduce(|best, next| if next.0 > best.0 { next } else { best }).expect("a try").1

@@ -21,6 +21,7 @@
 
 mod compile;
 mod context;
+mod cross_validate;
 mod data;
 mod error;
 mod export;
@@ -28,6 +29,7 @@ pub mod graph;
 mod hypercube;
 mod jitter;
 mod lanes;
+mod matrices;
 mod model;
 pub mod plan;
 mod predict;
@@ -44,8 +46,10 @@ mod train;
 mod uncertainty;
 mod validate;
 mod verify;
+mod work_limits;
 
 pub use compile::BlobConfig;
+pub use data::{DataConfig, FieldLimits, Outliers};
 pub use error::TrainError;
 pub use export::{ExportedFile, GENERATED, export_c};
 pub use model::{Blob, fingerprint};
@@ -60,12 +64,11 @@ pub use reduce::{Decomposition, Transform};
 pub use report::{ReportConfig, ReportEntry};
 pub use rom::Rom;
 pub use select::{
-    GpConfig, Grouping, Rank,
+    Family, FamilyScore, GpConfig, Grouping, Rank,
     ae_nn::{ErrorSplit, NetworkConfig},
-    auto::FamilyScore,
 };
 pub use summary::{FieldSummary, InputSummary, StageCost, Summary};
-pub use train::{Family, FitReport, Preset, RegionChoice, TrainConfig, Trained};
+pub use train::{FitReport, Preset, RegionChoice, TrainConfig, Trained};
 pub use verify::{
     Errors, FieldErrors, LargestError, Miss, PeakError, TableRow, Verification, VerifyConfig,
     VerifyError, WorstPoint, point_name, split_unit, with_unit,

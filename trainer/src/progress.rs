@@ -48,16 +48,6 @@ impl Progress {
         })
     }
 
-    /// For work that goes on beside another's steps.
-    pub(crate) fn notices_only(&self) -> Self {
-        let outer = self.clone();
-        Self::new(move |event| {
-            if let Event::Notice(_) = event {
-                outer.send(event);
-            }
-        })
-    }
-
     pub(crate) fn send(&self, event: Event) {
         if let Some(listener) = &self.0 {
             listener(event);

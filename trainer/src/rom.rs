@@ -7,8 +7,8 @@ use nalgebra::DMatrix;
 use crate::{
     TrainError,
     context::Context,
-    regress::{Decoder, Surrogate},
-    uncertainty::{Calibration, advice},
+    regress::Surrogate,
+    uncertainty::{Calibrated, Calibration, restrain},
 };
 
 /// A fitted reduced-order model, in f64. It never changes.
@@ -30,23 +30,39 @@ use crate::{
 pub struct Rom {
     pub(crate) surrogate: Surrogate,
     /// Of each region's sampled points.
-    pub(crate) decoders: Vec<Decoder>,
-    /// `None` if the error bars are the textbook's, or if no point varies.
-    pub(crate) calibration: Option<Calibration>,
+    pub(crate) sample: Vec<Calibrated>,
+    pub(crate) calibration: Calibration,
     pub(crate) seed: u64,
 }
 
 impl Rom {
     pub(crate) fn new(
-        surrogate: Surrogate,
+        mut surrogate: Surrogate,
         seed: u64,
         context: &Context,
     ) -> Result<Self, TrainError> {
-        let decoders = surrogate.sample_decoders(context)?;
-        advice::give(&surrogate, &decoders, context);
-        let is_calibrated = !surrogate.exact_variance && !decoders.is_empty();
-        let calibration = is_calibrated.then(|| Calibration::new(&surrogate, &decoders, seed));
-        Ok(Self { surrogate, decoders, calibration, seed })
+        let calibrate = |surrogate: &Surrogate| {
+            let decoders = surrogate.decoders(&surrogate.data.sample, context)?;
+            let calibration = Calibration::new(surrogate, &decoders, seed);
+            Ok::<_, TrainError>((calibration.apply(decoders), calibration))
+        };
+        let (mut sample, mut calibration) = calibrate(&surrogate)?;
+        if restrain(&mut surrogate, &calibration, &sample, seed) {
+            (sample, calibration) = calibrate(&surrogate)?;
+        }
+        Ok(Self { surrogate, sample, calibration, seed })
+    }
+
+    /// `work` on each region's points in every block of the study, in order.
+    pub(crate) fn map_points<R: Send>(
+        &self,
+        context: &Context,
+        work: impl Fn(&[Calibrated]) -> R + Sync,
+    ) -> Result<Vec<R>, TrainError> {
+        if self.surrogate.data.is_in_memory() {
+            return Ok(vec![work(&self.sample)]);
+        }
+        self.surrogate.stream_decoders(context, |decoders| work(&self.calibration.apply(decoders)))
     }
 
     /// `pod-gp` or `ae-nn`.
@@ -55,12 +71,38 @@ impl Rom {
     }
 
     /// The whole field (rows × points) at `inputs` (rows × inputs).
+    ///
+    /// It refuses inputs that a blob of it would refuse.
     pub fn predict(&self, inputs: &DMatrix<f64>) -> Result<DMatrix<f64>, TrainError> {
-        let needed = self.surrogate.data.domain.ranges.len();
+        let Surrogate { data, regions, .. } = &self.surrogate;
+        let needed = data.domain.ranges.len();
         if inputs.ncols() != needed {
             return Err(TrainError::InputCount { needed, given: inputs.ncols() });
         }
-        self.surrogate.predict(inputs, &Context::default())
+        for (row, values) in inputs.clone().cast::<f32>().transpose().column_iter().enumerate() {
+            if !data.domain.accepts(values.as_slice()) {
+                return Err(TrainError::NotAccepted { row });
+            }
+        }
+        let unit = data.domain.to_unit(inputs);
+        let latents: Vec<_> =
+            regions.iter().map(|region| region.regression.predict(&unit)).collect();
+        let mut field = DMatrix::from_fn(unit.nrows(), data.points.len(), |_, point| {
+            data.points[point].low.into()
+        });
+        let decode = |regions: &[Calibrated]| -> Vec<_> {
+            let pairs = regions.iter().zip(&latents);
+            pairs
+                .map(|(own, latents)| (self.surrogate.decode(own, latents), own.points.clone()))
+                .collect()
+        };
+        for (values, points) in self.map_points(&Context::default(), decode)?.into_iter().flatten()
+        {
+            for (point, values) in points.iter().zip(values.column_iter()) {
+                field.set_column(point.index as usize, &values);
+            }
+        }
+        Ok(field)
     }
 }
 

@@ -7,7 +7,7 @@ use nirom_shared::{
 };
 use serde::Serialize;
 
-use crate::graph::Notes;
+use crate::graph::{Notes, Sections, WorstRun};
 
 /// A model's interface, expected error and cost, read from its blob.
 #[derive(Clone, Debug, Serialize)]
@@ -22,6 +22,8 @@ pub struct Summary {
     pub inputs: Vec<InputSummary>,
     /// The named fields, in order.
     pub fields: Vec<FieldSummary>,
+    /// Whether the model refuses some inputs within the valid ranges, as no run lies near them.
+    pub has_support: bool,
     /// The number of points, over all fields.
     pub points: usize,
     /// Whether the blob holds error bars.
@@ -62,6 +64,14 @@ pub struct FieldSummary {
     pub shape: Vec<u32>,
     /// Where it starts in the model's output.
     pub first_point: usize,
+    /// The lowest and highest value that is ever predicted, where it has such a limit.
+    pub limits: [Option<f32>; 2],
+    /// The NRMSE to expect. A blob of format version 1 has none of the three claims.
+    pub expected_nrmse: Option<f32>,
+    /// The largest error to expect at any point, in the field's unit.
+    pub largest_error: Option<f32>,
+    /// The training runs that were predicted worst when held out, worst first.
+    pub worst_runs: Vec<WorstRun>,
 }
 
 /// The cost of all the stages of one kind.
@@ -89,6 +99,14 @@ impl Summary {
                 multiply_adds: std_dev.iter().map(|stage| stage.multiply_adds).sum(),
             });
         }
+        let Sections { support, limits, claims } = Sections::of(model);
+        stages.extend(support.as_ref().map(|support| StageCost {
+            name: "support",
+            bytes: size_of_val(&support.weights[..])
+                + size_of_val(&support.centre[..])
+                + support.warps.len() * size_of::<Warp>(),
+            multiply_adds: support.weights.len(),
+        }));
         let listed = stages.iter().map(|stage| stage.bytes).sum();
         let bytes = blob.header.blob_bytes.saturating_sub(listed);
         stages.push(StageCost { name: "header and names", bytes, multiply_adds: 0 });
@@ -98,10 +116,21 @@ impl Summary {
             trained: input.trained,
             valid,
         });
-        let fields = model.fields().map(|(field, points)| FieldSummary {
-            name: field.name.into(),
-            shape: field.shape.to_vec(),
-            first_point: points.start,
+        let fields = model.fields().enumerate().map(|(index, (field, points))| {
+            let (claim, limit) = (
+                claims.get(index),
+                limits.iter().find(|limit| limit.first as usize == points.start),
+            );
+            let end = |end: Option<f32>| end.filter(|end| end.abs() < f32::MAX);
+            FieldSummary {
+                name: field.name.into(),
+                shape: field.shape.to_vec(),
+                first_point: points.start,
+                limits: [end(limit.map(|limit| limit.low)), end(limit.map(|limit| limit.high))],
+                expected_nrmse: claim.map(|claim| claim.expected_nrmse),
+                largest_error: claim.map(|claim| claim.largest_error),
+                worst_runs: claim.map_or(Vec::new(), |claim| claim.worst_runs.clone()),
+            }
         });
         let spectrum = notes.iter().flat_map(|notes| notes.spectrum);
         Self {
@@ -110,6 +139,7 @@ impl Summary {
             runs: notes.map_or(0, |notes| notes.runs),
             inputs: inputs.collect(),
             fields: fields.collect(),
+            has_support: support.is_some(),
             points: shape.outputs,
             has_std_dev: model.has_std_dev(),
             fitted_nrmse: notes.map_or(f32::NAN, |notes| notes.fitted_nrmse),

@@ -8,29 +8,15 @@ use crate::{
     Blob, Cancel, Progress, Rom, TrainError,
     compile::{BlobConfig, compile},
     context::Context,
-    data::Data,
+    data::{Data, DataConfig},
     reduce::Transform,
     regress::{Regression, Surrogate},
     select::{
-        GpConfig, Selected, Training,
-        ae_nn::{self, ErrorSplit, NetworkConfig},
-        auto::{self, FamilyScore},
-        pod_gp,
+        Family, FamilyScore, Fitted, GpConfig, Training,
+        ae_nn::{ErrorSplit, NetworkConfig},
+        recipes, select,
     },
 };
-
-/// A kind of model.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-pub enum Family {
-    /// The family that does best on held-out runs.
-    #[default]
-    Auto,
-    /// POD and Gaussian processes.
-    PodGp,
-    /// An autoencoder and a neural network.
-    AeNn,
-}
 
 /// A fixed recipe in place of nirom's own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +33,8 @@ pub struct TrainConfig {
     pub family: Family,
     /// A fixed recipe.
     pub preset: Option<Preset>,
+    /// What is known of the runs.
+    pub data: DataConfig,
     /// Settings of POD + GP.
     pub gp: GpConfig,
     /// Settings of autoencoder + network, which also takes the rank and transform of `gp`.
@@ -70,7 +58,7 @@ pub struct Trained {
     pub blob: Blob,
     /// What each region of points is modelled with.
     pub regions: Vec<RegionChoice>,
-    /// The families that [`Family::Auto`] compared, best first.
+    /// The families that [`Family::Auto`] compared, with the chosen one first.
     pub ranking: Vec<FamilyScore>,
     /// Where a network's error comes from.
     pub split: Option<ErrorSplit>,
@@ -82,7 +70,7 @@ pub struct Trained {
 pub struct FitReport {
     /// What each region of points is modelled with.
     pub regions: Vec<RegionChoice>,
-    /// The families that [`Family::Auto`] compared, best first.
+    /// The families that [`Family::Auto`] compared, with the chosen one first.
     pub ranking: Vec<FamilyScore>,
     /// Where a network's error comes from.
     pub split: Option<ErrorSplit>,
@@ -112,15 +100,11 @@ impl TrainConfig {
     pub fn fit(&self, study: &Study) -> Result<(Rom, FitReport), TrainError> {
         let Self { family, gp, network, seed, .. } = self;
         let (classic, context) = (self.preset == Some(Preset::Classic), self.context());
-        network.validate(*family == Family::AeNn || *family == Family::Auto && !classic)?;
-        let training = Training::new(Data::new(study, &context)?, &context);
-        gp.validate(&training.data)?;
-        let Selected { surrogate, split, ranking } = match family {
-            Family::AeNn => ae_nn::fit(&training, network, gp, classic, *seed)?,
-            _ if classic => pod_gp::classic(&training, gp)?.into(),
-            Family::PodGp => pod_gp::fit(&training, gp)?.into(),
-            Family::Auto => auto::fit(&training, gp, network, *seed)?,
-        };
+        let recipes = recipes(*family, classic, gp, network, *seed)?;
+        let data = Data::new(study, &self.data, &context)?;
+        gp.validate(&data)?;
+        let (Fitted { surrogate, split }, ranking) =
+            select(&recipes, &Training::new(data, context.clone()))?;
         let report = FitReport { regions: choices(&surrogate), ranking, split };
         Ok((Rom::new(surrogate, *seed, &context)?, report))
     }

@@ -12,7 +12,7 @@ use clap::{
     Parser,
     builder::{PossibleValuesParser, TypedValueParser},
 };
-use nirom::{Blob, Predictor, study::InputTable};
+use nirom::{Blob, Outside, Predictor, study::InputTable};
 use nirom_harness::{Board, DoesNotFit, Firmware, Measurement, OptLevel};
 use serde_json::json;
 
@@ -58,7 +58,8 @@ fn main() -> ExitCode {
 fn run(args: &Args) -> Result<ExitCode> {
     let name = args.model.display();
     let blob = Blob::from_bytes(&fs::read(&args.model).context(format!("cannot read {name}"))?);
-    let predictor = Predictor::new(blob.load().context(format!("cannot load {name}"))?, false);
+    let predictor =
+        Predictor::new(blob.load().context(format!("cannot load {name}"))?, Outside::Refuse);
     let table = InputTable::open(&args.inputs, &predictor.input_names())?;
     table.notices().iter().for_each(|notice| eprintln!("note: {notice}"));
     let inputs = table.read(0..table.rows())?;

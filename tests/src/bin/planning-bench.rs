@@ -1,7 +1,7 @@
 //! How many runs `suggest` saves on the `spill` study, as a Markdown table.
 
 use anyhow::Result;
-use nirom::{Bounds, Family, TrainConfig, VerifyConfig, spill, study::Study};
+use nirom::{Bounds, Family, Outside, TrainConfig, VerifyConfig, spill, study::Study};
 
 const SEEDS: u64 = 5;
 const FIRST_RUNS: usize = 40;
@@ -27,8 +27,11 @@ fn main() -> Result<()> {
         let mut errors = Vec::new();
         for study in studies {
             let blob = config.train(study)?.blob;
-            errors
-                .push(VerifyConfig { clamp: true }.verify(&[blob.load()?], &test)?[0].errors.nrmse);
+            errors.push(
+                VerifyConfig { outside: Outside::Clamp }.verify(&[blob.load()?], &test)?[0]
+                    .errors
+                    .nrmse,
+            );
         }
         errors.sort_by(f64::total_cmp);
         let [least, median, most] = [0, errors.len() / 2, errors.len() - 1].map(|at| errors[at]);

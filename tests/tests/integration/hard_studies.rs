@@ -33,7 +33,7 @@ fn plain_error() -> f64 {
 }
 
 #[test]
-fn twins_change_neither_the_error_nor_the_printed_one() {
+fn replicates_change_neither_the_error_nor_the_printed_one() {
     let (once, test) = (random(40, 2, 1), study(inside(100, 2), POINTS, wave));
     let single = train(&study(once.clone(), POINTS, wave));
     for gap in [0.0, 1e-11] {
@@ -145,7 +145,7 @@ fn error_bars_cover_rounding_at_an_integer_input() {
 }
 
 #[test]
-fn close_pairs_do_not_flatter_the_printed_error() {
+fn close_pairs_do_not_lower_the_printed_error() {
     let pairs = random(40, 2, 1).select_rows(&Vec::from_iter((0..80).map(|run| run % 40)))
         + random(80, 2, 2) * 2e-3;
     let blob = train(&study(pairs, POINTS, wave));
@@ -183,22 +183,6 @@ fn a_rough_or_far_larger_neighbour_does_not_spoil_a_smooth_field() {
         beside_a_step < 2.0 * alone && in_one_matrix < 2.0 * alone,
         "{alone} {beside_a_step} {in_one_matrix}"
     );
-}
-
-#[test]
-fn a_failed_run_and_an_unexplored_range_are_named() {
-    let mut inputs = random(40, 2, 1);
-    inputs.row_mut(7).copy_from_slice(&[0.5, 0.25]);
-    let clean = values(&inputs, POINTS, wave);
-    let notices = |inputs: &DMatrix<f64>, fields| {
-        train_with_notices(pod_gp(), &Study::from_matrices(inputs.clone(), fields).unwrap()).1
-    };
-    let failed = clean.map_with_location(|run, _, y| if run == 7 { 100.0 * y } else { y });
-    assert!(notices(&inputs, failed).contains("the run at x0=0.5, x1=0.25 is unlike"));
-    assert_eq!(notices(&inputs, clean), "");
-
-    let diagonal = DMatrix::from_fn(40, 2, |run, j| inputs[(run, 0)] + 0.02 * inputs[(run, j)]);
-    assert!(notices(&diagonal, values(&diagonal, POINTS, wave)).contains("unexplored"));
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod blobs;
 mod boards;
 mod c_export;
+mod claims;
 mod graph;
 mod hard_studies;
 mod link;

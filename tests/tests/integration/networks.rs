@@ -4,8 +4,8 @@ use std::f64::consts::TAU;
 
 use nalgebra::DMatrix;
 use nirom::{
-    Blob, BlobConfig, Family, NetworkConfig, Preset, TrainConfig, TrainError, VerifyConfig,
-    study::Study,
+    Blob, BlobConfig, Family, NetworkConfig, Outside, Preset, TrainConfig, TrainError,
+    VerifyConfig, study::Study,
 };
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -35,7 +35,7 @@ fn smooth(x: &[f64], place: f64) -> f64 {
 
 fn nrmse(blob: &Blob, test: &Study) -> f64 {
     let models = [blob.load().unwrap()];
-    VerifyConfig { clamp: true }.verify(&models, test).unwrap()[0].errors.nrmse
+    VerifyConfig { outside: Outside::Clamp }.verify(&models, test).unwrap()[0].errors.nrmse
 }
 
 fn quick(epochs: usize) -> TrainConfig {
@@ -73,7 +73,7 @@ fn auto_keeps_the_gp_that_only_holding_out_the_hardest_runs_spoils() {
         |run: usize, input: usize| ((run + 1) as f64 * (2.0 + input as f64).sqrt()).fract();
     let runs = studies::study(DMatrix::from_fn(80, 2, inputs), 40, layer);
     let auto = TrainConfig::default().train(&runs).unwrap();
-    assert_ne!(auto.ranking[0].family, "pod-gp", "{:?}", auto.ranking);
+    assert_eq!(auto.ranking[0].family, summary(&auto.blob).family, "{:?}", auto.ranking);
     // The network's error is near 1e-3.
     let error = nrmse(&auto.blob, &studies::study(studies::inside(100, 2), 40, layer));
     assert!(error < 1e-4, "{error}");

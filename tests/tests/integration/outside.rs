@@ -115,7 +115,7 @@ fn extrapolation_beats_clamping_and_its_bars_hold() {
     for span in [[1.15, 1.25], [-0.25, -0.15], [-0.5, 1.5]] {
         let reference = fin(100, span, 1);
         let [clamped, continued] = [Outside::Clamp, Outside::Extrapolate].map(|outside| {
-            let results = VerifyConfig::verify_with(outside, &[blob.load().unwrap()], &reference);
+            let results = VerifyConfig { outside }.verify(&[blob.load().unwrap()], &reference);
             results.unwrap().remove(0)
         });
         assert!(continued.runs == 100 && continued.runs_out_of_range > 50);

@@ -4,8 +4,8 @@ use std::sync::{Arc, Mutex};
 
 use nalgebra::DMatrix;
 use nirom::{
-    Blob, Event, Family, Predictor, Progress, Summary, TrainConfig, TrainError, VerifyConfig,
-    study::Study,
+    Blob, Event, Family, Outside, Predictor, Progress, Summary, TrainConfig, TrainError,
+    VerifyConfig, study::Study,
 };
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -84,7 +84,7 @@ pub fn nrmse(blob: &Blob, test: &Study) -> f64 {
 
 /// Fields and standard deviations: rows × points.
 pub fn predict(blob: &Blob, inputs: &DMatrix<f64>) -> [DMatrix<f32>; 2] {
-    let predictor = Predictor::new(blob.load().unwrap(), false);
+    let predictor = Predictor::new(blob.load().unwrap(), Outside::Refuse);
     let (rows, points) = (inputs.nrows(), predictor.points());
     let [mut fields, mut std_devs] = [(); 2].map(|()| vec![0.0; rows * points]);
     predictor.predict(inputs, &mut fields, &mut std_devs).unwrap();

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use nalgebra::{DMatrix, DVector};
 use nirom::{
     Blob, BlobConfig, GpConfig, Grouping, KernelShape, Preset, Rank, TrainConfig, TrainError,
-    Transform, spill, study::Study,
+    Trained, Transform, spill, study::Study,
 };
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -15,6 +15,9 @@ use crate::studies::*;
 static SPILL: LazyLock<[Study; 2]> =
     LazyLock::new(|| [spill::study(200, 11), spill::study(500, 12)]);
 static DEFAULT: LazyLock<Blob> = LazyLock::new(|| train(&SPILL[0]));
+static CLASSIC: LazyLock<Trained> = LazyLock::new(|| {
+    TrainConfig { preset: Some(Preset::Classic), ..pod_gp() }.train(&SPILL[0]).unwrap()
+});
 
 fn within(flash: usize, std_dev: bool) -> TrainConfig {
     TrainConfig { blob: BlobConfig { flash: Some(flash), std_dev }, ..pod_gp() }
@@ -41,6 +44,7 @@ fn sixteen_kilobytes_beat_the_classic_recipe() {
     let blob = within(16 << 10, false).train(&SPILL[0]).unwrap().blob;
     assert!((14 << 10..=16 << 10).contains(&blob.bytes().len()));
     let error = nrmse(&blob, &SPILL[1]);
+    assert!(error < 0.5 * nrmse(&CLASSIC.blob, &SPILL[1]), "{error}");
     assert!(error < 4e-3 && error < 1.5 * f64::from(summary(&blob).expected_nrmse), "{error}");
 }
 
@@ -167,8 +171,7 @@ fn settings_override_the_search() {
 
 #[test]
 fn the_classic_recipe_reproduces_its_published_scores() {
-    let config = TrainConfig { preset: Some(Preset::Classic), ..pod_gp() };
-    let trained = config.train(&SPILL[0]).unwrap();
+    let trained = &*CLASSIC;
     assert!((17..=21).contains(&trained.regions[0].modes), "{:?}", trained.regions);
     assert!((5e-3..1.1e-2).contains(&nrmse(&trained.blob, &SPILL[1])));
 }
@@ -240,12 +243,17 @@ fn random_studies_give_sound_models() {
         };
         let study =
             study(random(runs, inputs, seed).map(|u| u.powi(skew) * input_scale), points, field);
-        let flash = draw.random_bool(0.3).then(|| draw.random_range(1500..5000));
+        let mut flash = draw.random_bool(0.3).then(|| draw.random_range(1500..5000));
         let config = TrainConfig { blob: BlobConfig { flash, std_dev: true }, ..pod_gp() };
         let blob = match config.train(&study) {
-            Err(TrainError::Budget { budget, smallest }) if smallest > budget => continue,
-            trained => trained.unwrap_or_else(|error| panic!("seed {seed}: {error}")).blob,
+            // The budget that the refusal names must do.
+            Err(TrainError::Budget { budget, smallest }) if smallest > budget => {
+                flash = Some(smallest);
+                within(smallest, true).train(&study)
+            }
+            trained => trained,
         };
+        let blob = blob.unwrap_or_else(|error| panic!("seed {seed}: {error}")).blob;
         assert!(blob.bytes().len() <= flash.unwrap_or(usize::MAX), "seed {seed}");
         let [fields, std_devs] = predict(&blob, &everywhere(&blob, 50));
         assert!(fields.iter().all(|y| y.is_finite()), "seed {seed}");

@@ -3,7 +3,7 @@
 use std::{io::Write, path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
-use nirom::Summary;
+use nirom::{FieldSummary, Summary, study::RunOrigin, with_unit};
 
 use super::{model_file::ModelFile, print_json};
 
@@ -58,7 +58,15 @@ pub fn print_cost(out: &mut dyn Write, summary: &Summary) -> Result<()> {
     } else if fitted > 0.0 {
         write!(out, "; compression adds {:.1}%", 100.0 * (expected / fitted - 1.0))?;
     }
-    writeln!(out, ")\nBlob            {} bytes", summary.blob_bytes)?;
+    writeln!(out, ")")?;
+    summary.fields.iter().try_for_each(|field| print_claim(out, field))?;
+    if summary.has_support {
+        writeln!(
+            out,
+            "Support         the runs fill only part of the ranges; inputs away from them are refused"
+        )?;
+    }
+    writeln!(out, "Blob            {} bytes", summary.blob_bytes)?;
     for stage in &summary.stages {
         write!(out, "  {:<22}{:>9} bytes", stage.name, stage.bytes)?;
         if stage.multiply_adds > 0 {
@@ -68,4 +76,29 @@ pub fn print_cost(out: &mut dyn Write, summary: &Summary) -> Result<()> {
     }
     writeln!(out, "Scratch RAM     {} bytes", summary.scratch_bytes)?;
     Ok(writeln!(out, "One field       {} multiply-adds", summary.multiply_adds)?)
+}
+
+/// Prints what to expect of one field, in its own unit.
+fn print_claim(out: &mut dyn Write, field: &FieldSummary) -> Result<()> {
+    let (Some(nrmse), Some(largest)) = (field.expected_nrmse, field.largest_error) else {
+        return Ok(());
+    };
+    let size = |error: f32| with_unit(error.into(), &field.name).escape_debug().to_string();
+    let largest = size(largest);
+    write!(out, "  {}: NRMSE {nrmse:.2e}, largest error {largest}", field.name.escape_debug())?;
+    for (end, side) in field.limits.iter().zip(["below", "above"]) {
+        if let Some(end) = end {
+            write!(out, ", never {side} {end:?}")?;
+        }
+    }
+    writeln!(out)?;
+    for (place, worst) in field.worst_runs.iter().enumerate() {
+        let file = Some(worst.file.escape_debug().to_string()).filter(|file| !file.is_empty());
+        let (run, label) = (
+            RunOrigin { number: worst.run as usize, file },
+            if place == 0 { "worst held out:" } else { "" },
+        );
+        writeln!(out, "    {label:15} {run}, off by {}", size(worst.largest_error))?;
+    }
+    Ok(())
 }

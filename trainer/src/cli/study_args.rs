@@ -94,10 +94,13 @@ impl StudyArgs {
         self.files().inputs.display().to_string()
     }
 
-    /// Whether failed runs are to be left out, instead of refused.
-    #[allow(dead_code)]
-    pub fn drops_failed(&self) -> bool {
-        self.drop_failed
+    /// What training does with runs that are grossly out of line, unless it is to `keep` them.
+    pub fn outliers(&self, keep: bool) -> nirom::Outliers {
+        match (keep, self.drop_failed) {
+            (true, _) => nirom::Outliers::Keep,
+            (false, true) => nirom::Outliers::Drop,
+            (false, false) => nirom::Outliers::Refuse,
+        }
     }
 
     /// Opens runs to check `models` against. Their names pick what the user has not.

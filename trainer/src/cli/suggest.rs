@@ -3,7 +3,7 @@
 use std::{io::Write, path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
-use nirom::{Bounds, TrainConfig, study::write_table};
+use nirom::{Bounds, DataConfig, TrainConfig, study::write_table};
 
 use super::{progress::with_bar, study_args::StudyArgs, threads::Threads};
 
@@ -25,6 +25,10 @@ pub struct Args {
     #[arg(long, value_name = "NAME=LOW:HIGH[:log],...", value_delimiter = ',')]
     bounds: Vec<Bounds>,
 
+    /// Learn from runs that are grossly out of line with the others, instead of refusing them
+    #[arg(long)]
+    keep_outliers: bool,
+
     /// The same study and seed give the same runs
     #[arg(long, default_value_t = 0)]
     seed: u64,
@@ -40,7 +44,9 @@ pub fn run(args: &Args, _out: &mut dyn Write) -> Result<ExitCode> {
     args.threads.start()?;
     args.study.refuse_overwrite(&args.output)?;
     let study = args.study.open_to_train()?;
-    let config = TrainConfig { seed: args.seed, ..TrainConfig::default() };
+    let data =
+        DataConfig { outliers: args.study.outliers(args.keep_outliers), ..DataConfig::default() };
+    let config = TrainConfig { data, seed: args.seed, ..TrainConfig::default() };
     let next = with_bar(&config, |config| config.suggest(&study, &args.bounds, args.runs))?;
     write_table(&args.output, study.input_names(), &next)?;
     Ok(ExitCode::SUCCESS)

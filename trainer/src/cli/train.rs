@@ -52,7 +52,7 @@ struct Report<'a> {
 
 pub fn run(args: &Args, out: &mut dyn Write) -> Result<ExitCode> {
     let start = Instant::now();
-    let config = args.training.config()?;
+    let config = args.training.config(&args.study)?;
     args.study.refuse_overwrite(&args.output)?;
     // Opened first, so that a bad path does not cost a training run.
     let mut file = OutputFile::create(&args.output)?;
@@ -95,8 +95,15 @@ fn print_choices(out: &mut dyn Write, trained: &Trained, summary: &Summary) -> R
         writeln!(out, "Ranking         NRMSE on the same {} held-out runs", best.held_out_runs)?;
     }
     for (place, FamilyScore { family, nrmse, dropped, .. }) in (1..).zip(&trained.ranking) {
-        let dropped = if *dropped { ", dropped early" } else { "" };
-        writeln!(out, "  {place}. {family:14} {nrmse:.2e}{dropped}")?;
+        let is_level = *nrmse < trained.ranking[0].nrmse;
+        let remark = if *dropped {
+            ", dropped early"
+        } else if is_level {
+            ", lower by too little to count"
+        } else {
+            ""
+        };
+        writeln!(out, "  {place}. {family:14} {nrmse:.2e}{remark}")?;
     }
     let Summary { family, runs, points, .. } = summary;
     let inputs = summary.inputs.len();

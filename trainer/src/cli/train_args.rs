@@ -5,11 +5,11 @@ use std::num::NonZeroUsize;
 use anyhow::Result;
 use clap::ValueEnum;
 use nirom::{
-    BlobConfig, Device, DeviceChoice, Family, GpConfig, Grouping, KernelShape, NetworkConfig,
-    Preset, Rank, TrainConfig, Transform,
+    BlobConfig, DataConfig, Device, DeviceChoice, Family, FieldLimits, GpConfig, Grouping,
+    KernelShape, NetworkConfig, Preset, Rank, TrainConfig, Transform,
 };
 
-use super::threads::Threads;
+use super::{study_args::StudyArgs, threads::Threads};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Model")]
@@ -25,6 +25,14 @@ pub struct TrainArgs {
     /// The most bytes that the model may take, such as 16K or 2M (K is 1024)
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     flash: Option<usize>,
+
+    /// Values that a field never passes, such as T=0: or alpha=0:1 [default: those that its runs rest on]
+    #[arg(long, value_name = "NAME=LOW:HIGH,...", value_delimiter = ',')]
+    limits: Vec<FieldLimits>,
+
+    /// Train on runs that are grossly out of line with the others, instead of refusing them
+    #[arg(long)]
+    keep_outliers: bool,
 
     /// Leave the error bars out of the model
     #[arg(long)]
@@ -49,7 +57,7 @@ pub struct TrainArgs {
 }
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "POD + GP (by default, chosen by leave-one-out error)")]
+#[command(next_help_heading = "POD + GP (by default, chosen by held-out error)")]
 struct GpArgs {
     /// The number of POD modes
     #[arg(long, value_name = "N", conflicts_with = "ric")]
@@ -85,13 +93,17 @@ enum Kernel {
 
 impl TrainArgs {
     /// The settings. It also sizes the thread pool, so call it before any parallel work.
-    pub fn config(&self) -> Result<TrainConfig> {
+    pub fn config(&self, study: &StudyArgs) -> Result<TrainConfig> {
         self.threads.start()?;
         let gp = &self.gp;
         let by_count = gp.modes.map(|modes| Rank::Count(modes.get()));
         Ok(TrainConfig {
             family: self.model,
             preset: self.preset,
+            data: DataConfig {
+                outliers: study.outliers(self.keep_outliers),
+                limits: self.limits.clone(),
+            },
             gp: GpConfig {
                 rank: by_count.or(gp.ric.map(Rank::Energy)).unwrap_or_default(),
                 kernel: gp.kernel.map(|kernel| match kernel {

@@ -87,7 +87,7 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<ExitCode> {
     let limits = models.iter().zip(&names).map(|(model, name)| args.error_limits(model, name));
     let limits = limits.collect::<Result<Vec<_>>>()?;
     let study = study_args.open(&models)?;
-    let results = VerifyConfig::verify_with(args.outside.choice(), &models, &study);
+    let results = VerifyConfig { outside: args.outside.choice() }.verify(&models, &study);
     let results = results.with_context(|| format!("cannot verify {}", names.join(" and ")))?;
 
     if let Some(path) = &args.point_nrmse {

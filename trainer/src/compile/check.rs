@@ -7,61 +7,101 @@ use nalgebra::DMatrix;
 use super::field::ErrorWeights;
 use crate::{
     Blob, Rom, TrainError,
-    data::{Data, Draw, Point},
+    data::{Data, Point},
+    matrices::stack,
+    uncertainty::Calibrated,
 };
 
-/// The numbers of fresh inputs inside the training range, and in its margin.
+/// The numbers of typical inputs, and of those on the faces, edges and corners of the accepted ones.
 const TYPICAL: usize = 192;
-const MARGINAL: usize = 48;
+const BOUNDARY: usize = 96;
 
-/// The fit itself errs several times more in the margin than inside, so a blob may too: its
+/// The fit itself errs several times more on the boundary than inside, so a blob may too: its usual
 /// difference there counts only where it is over this many times the error inside.
-const MARGIN_ALLOWANCE: f64 = 5.0;
+const BOUNDARY_ALLOWANCE: f64 = 10.0;
+/// A mean over the points would hide one that explodes in one corner. So no point's largest difference
+/// there may pass this share of its range, and this many times its own error.
+const SPIKE: [f64; 2] = [0.25, 30.0];
 
 /// The f64 model's values at the sampled points. A point's place is its position among them.
 pub struct Reference {
-    /// The typical ones, then the marginal ones.
+    /// The typical ones, then those on the boundary.
     inputs: Vec<Vec<f32>>,
     /// Ascending.
     pub points: Vec<Point>,
     /// Points × inputs.
     values: DMatrix<f64>,
-    /// Each point's [`errors`](crate::regress::Decoder::errors), to which compression is held.
+    /// Each point's [`errors`](Calibrated::errors), to which compression is held.
     errors: Vec<f64>,
-    /// Each point's [`expected`](crate::regress::Decoder::expected) error, which is reported.
-    expected: Vec<f64>,
 }
 
 /// How a blob differs from the f64 model.
 #[derive(Clone, Debug, Default)]
 pub struct Measured {
-    /// The NRMSE to expect: the fit's error and the blob's add in quadrature, point by point.
-    pub nrmse: f64,
-    /// The same by the [`ErrorWeights`], for which the fit alone has about 1.
+    /// The fit's error and the blob's, added in quadrature point by point and weighted by the
+    /// [`ErrorWeights`]. The fit alone has about 1.
     pub relative: f64,
-    /// Each point's [`Difference::typical`].
-    pub deviations: Vec<f64>,
+    differences: Vec<Difference>,
 }
 
 /// The size of `d = blob − f64 model` at one point, over the point's error scale.
-struct Difference {
+#[derive(Clone, Copy, Debug)]
+pub struct Difference {
     /// `√mean(d²)` on the typical inputs.
-    rms: f64,
+    pub rms: f64,
     /// `√(π/2) mean|d|` on them: a Gaussian's deviation, which a few hard inputs do not inflate.
-    typical: f64,
-    /// The same on the marginal inputs.
-    marginal: f64,
+    pub typical: f64,
+    /// The same on the boundary, and `max|d|` there.
+    boundary: f64,
+    largest: f64,
+}
+
+/// A blob's difference from the f64 model at any point, sampled or not.
+pub struct AddedError<'a> {
+    reference: &'a Reference,
+    weights: &'a ErrorWeights,
+    measured: &'a Measured,
+    /// The weighted mean of (difference / part's NRMSE)² over the sampled points.
+    mean_square: f64,
+}
+
+impl<'a> AddedError<'a> {
+    pub fn new(
+        reference: &'a Reference,
+        weights: &'a ErrorWeights,
+        measured: &'a Measured,
+    ) -> Self {
+        let square = |place: usize| {
+            measured.differences[place].rms.powi(2) / weights.part_nrmse(&reference.points[place])
+        };
+        Self { reference, weights, measured, mean_square: reference.relative(weights, square) }
+    }
+
+    /// At each of some points.
+    ///
+    /// A difference d is a distortion of d² / 2e, and one price makes that about equal at all points.
+    /// So at a point that is not sampled, d² is in proportion to the fit's error e.
+    pub fn of(&self, points: &Calibrated) -> impl Iterator<Item = Difference> {
+        points.points.iter().zip(&points.errors).map(|(point, &error)| {
+            match self.reference.place(point.index) {
+                Some(place) => self.measured.differences[place],
+                None => {
+                    let size = (self.mean_square
+                        * self.weights.part_nrmse(point)
+                        * self.weights.floored(point, error))
+                    .sqrt();
+                    Difference { rms: size, typical: size, boundary: size, largest: size }
+                }
+            }
+        })
+    }
 }
 
 /// Fresh inputs that a blob accepts.
 fn fresh_inputs(data: &Data, seed: u64) -> Vec<Vec<f32>> {
-    let mut draw = Draw::new(&data.unit, seed, u64::MAX);
-    let (typical, marginal) = (draw.typical_or_run(TYPICAL), draw.marginal(MARGINAL));
-    let rows = typical.row_iter().chain(marginal.row_iter()).map(|row| {
-        let inputs = data.domain.to_inputs(row.iter().copied()).into_iter();
-        inputs.zip(&data.domain.valid).map(|(x, &[low, high])| x.clamp(low, high)).collect()
-    });
-    rows.collect()
+    let mut draw = data.draw(seed, u64::MAX);
+    let unit = stack(&[draw.typical_or_run(TYPICAL), draw.boundary(BOUNDARY)]);
+    unit.row_iter().map(|row| data.domain.to_accepted(row.iter().copied())).collect()
 }
 
 impl Reference {
@@ -74,16 +114,16 @@ impl Reference {
         let unit = data.domain.to_unit(&rounded);
 
         let mut values = DMatrix::zeros(points.len(), inputs.len());
-        let (mut errors, mut expected) = (vec![0.0; points.len()], vec![0.0; points.len()]);
-        for (region, decoder) in rom.surrogate.regions.iter().zip(&rom.decoders) {
+        let mut errors = vec![0.0; points.len()];
+        for (region, decoder) in rom.surrogate.regions.iter().zip(&rom.sample) {
             let field = decoder.decode(&region.regression.predict(&unit));
             for (own, point) in decoder.points.iter().enumerate() {
                 let place = points.partition_point(|other| other.index < point.index);
                 values.row_mut(place).tr_copy_from(&field.column(own));
-                (errors[place], expected[place]) = (decoder.errors[own], decoder.expected[own]);
+                errors[place] = decoder.errors[own];
             }
         }
-        Self { inputs, points, values, errors, expected }
+        Self { inputs, points, values, errors }
     }
 
     /// The place of the point with this index, if it is sampled.
@@ -91,21 +131,10 @@ impl Reference {
         self.points.binary_search_by_key(&index, |point| point.index).ok()
     }
 
-    /// The mean of each place's error, over the points that NRMSE includes.
-    fn nrmse(&self, error: impl Fn(usize) -> f64) -> f64 {
-        let reported = || (0..self.points.len()).filter(|&place| self.points[place].reported);
-        reported().map(error).fold(0.0, |sum, error| sum + error) / reported().count().max(1) as f64
-    }
-
     /// The weighted sum of each place's error, over the points that count.
     fn relative(&self, weights: &ErrorWeights, error: impl Fn(usize) -> f64) -> f64 {
         let counted = self.points.iter().enumerate().filter(|(_, point)| point.counts());
         counted.map(|(place, point)| weights.relative(point, error(place))).sum()
-    }
-
-    /// The NRMSE of the f64 model.
-    pub fn fitted_nrmse(&self) -> f64 {
-        self.nrmse(|place| self.expected[place])
     }
 
     /// The relative error of always answering with the mean field.
@@ -120,34 +149,43 @@ impl Reference {
     pub fn measure(&self, blob: &Blob, weights: &ErrorWeights) -> Result<Measured, TrainError> {
         let differences =
             self.differences(blob).map_err(|error| TrainError::Compile(error.to_string()))?;
-        let added = |place: usize| differences[place].rms;
-        let in_margin = |place: usize| differences[place].marginal / MARGIN_ALLOWANCE;
+        let inside =
+            self.relative(weights, |place| self.errors[place].hypot(differences[place].rms));
+        let boundary =
+            self.relative(weights, |place| differences[place].boundary / BOUNDARY_ALLOWANCE);
+        let spikes = differences
+            .iter()
+            .zip(&self.errors)
+            .map(|(own, error)| own.largest / (SPIKE[0] + SPIKE[1] * error));
+        let boundary =
+            spikes.fold(boundary, |worst, spike| if spike > worst { spike } else { worst });
         // `max` would pass over NaN.
-        let larger = |a: f64, b: f64| if (a + b).is_finite() { a.max(b) } else { f64::INFINITY };
-        let nrmse = self.nrmse(|place| self.expected[place].hypot(added(place)));
-        let relative = self.relative(weights, |place| self.errors[place].hypot(added(place)));
-        Ok(Measured {
-            nrmse: larger(nrmse, self.nrmse(in_margin)),
-            relative: larger(relative, self.relative(weights, in_margin)),
-            deviations: differences.iter().map(|difference| difference.typical).collect(),
-        })
+        let relative =
+            if (inside + boundary).is_finite() { inside.max(boundary) } else { f64::INFINITY };
+        Ok(Measured { relative, differences })
     }
 
     fn differences(&self, blob: &Blob) -> Result<Vec<Difference>, Box<dyn Error>> {
         let model = blob.load()?;
         let shape = model.shape();
         let (mut scratch, mut field) = (vec![0.0; shape.scratch], vec![0.0; shape.outputs]);
-        // Σ d² and Σ |d| on the typical inputs, and Σ |d| on the marginal ones.
-        let [mut squares, mut typical, mut marginal] = [(); 3].map(|()| vec![0.0; field.len()]);
+        // Σ d² and Σ |d| on the typical inputs, and Σ |d| and max |d| on the boundary.
+        let [mut squares, mut typical, mut boundary, mut largest] =
+            [(); 4].map(|()| vec![0.0; field.len()]);
         for (row, (inputs, values)) in self.inputs.iter().zip(self.values.column_iter()).enumerate()
         {
             model.predict(inputs, &mut scratch)?.field(&mut field)?;
             let sizes =
                 || field.iter().zip(values.as_slice()).map(|(&a, b)| (f64::from(a) - b).abs());
-            let sums = if row < TYPICAL { &mut typical } else { &mut marginal };
+            let sums = if row < TYPICAL { &mut typical } else { &mut boundary };
             sums.iter_mut().zip(sizes()).for_each(|(sum, size)| *sum += size);
             if row < TYPICAL {
                 squares.iter_mut().zip(sizes()).for_each(|(sum, size)| *sum += size * size);
+            } else {
+                largest
+                    .iter_mut()
+                    .zip(sizes())
+                    .for_each(|(largest, size)| *largest = size.max(*largest));
             }
         }
         let difference = |(place, point): (usize, &Point)| {
@@ -157,7 +195,8 @@ impl Reference {
             Difference {
                 rms: (squares[place] / TYPICAL as f64).sqrt() / scale,
                 typical: deviation(typical[place], TYPICAL),
-                marginal: deviation(marginal[place], MARGINAL),
+                boundary: deviation(boundary[place], BOUNDARY),
+                largest: largest[place] / scale,
             }
         };
         Ok(self.points.iter().enumerate().map(difference).collect())

@@ -1,18 +1,21 @@
-//! Names, ranges and notes for a blob.
+//! Names, ranges, notes and sections for a blob.
 
 use nirom_shared::MAX_AXES;
 
 use crate::{
+    data::Limit,
     fingerprint,
-    graph::{Description, Field, Input, Notes},
+    graph::{self, Claim, Description, Field, Input, Notes, Sections, Support, Warp, WorstRun},
+    reduce::Transform,
     regress::Surrogate,
+    uncertainty::{Claims, FieldClaim},
 };
 
 const MOST_SPECTRUM: usize = 48;
 const MOST_FINGERPRINTS: usize = 1024;
 
-/// The description of a fitted model, whose expected error does not yet hold that of compilation.
-pub fn describe(surrogate: &Surrogate, fitted_nrmse: f64, budget: Option<usize>) -> Description {
+/// The description of a fitted model, but for its expected error.
+pub fn describe(surrogate: &Surrogate, budget: Option<usize>) -> Description {
     let (domain, study) = (&surrogate.data.domain, &surrogate.data.study);
     let inputs = study.input_names().iter().zip(domain.ranges.iter().zip(&domain.valid));
     let inputs =
@@ -25,12 +28,58 @@ pub fn describe(surrogate: &Surrogate, fitted_nrmse: f64, budget: Option<usize>)
     let notes = Notes {
         family: surrogate.family.into(),
         runs: study.runs() as u32,
-        fitted_nrmse: fitted_nrmse as f32,
-        expected_nrmse: fitted_nrmse as f32,
+        fitted_nrmse: 0.0,
+        expected_nrmse: 0.0,
         spectrum: spectrum(surrogate),
         fingerprints: fingerprints(surrogate, budget),
     };
     Description { inputs: inputs.collect(), fields: fields.collect(), notes: Some(notes) }
+}
+
+pub fn sections(surrogate: &Surrogate, claims: &Claims, budget: Option<usize>) -> Sections {
+    let data = &surrogate.data;
+    let support = data.domain.support.as_ref().map(|support| {
+        let view = support.view();
+        let warps = view.warps().iter().map(Warp::from).collect();
+        Support {
+            warps,
+            quadratic: view.is_quadratic(),
+            weights: view.weights().into(),
+            centre: view.centre().into(),
+        }
+    });
+    let limits = data.limits.iter().filter(|limit| can_be_passed(limit, surrogate));
+    let limits = limits.map(|Limit { points, ends: [low, high], .. }| graph::Limit {
+        first: points.start as u32,
+        end: points.end as u32,
+        low: *low,
+        high: *high,
+    });
+
+    // The worst runs take at most 2% of a budget, at about eight bytes and a file's name each.
+    let claim = |claim: &FieldClaim| {
+        let mut room = budget.map_or(usize::MAX, |bytes| bytes / 50 / claims.0.len());
+        let worst_runs = claim.worst_runs().into_iter().map_while(|(run, error)| {
+            let origin = data.study.origin(run);
+            let file = origin.file.unwrap_or_default();
+            room = room.checked_sub(8 + file.len())?;
+            Some(WorstRun { run: origin.number as u32, file, largest_error: error as f32 })
+        });
+        Claim {
+            expected_nrmse: claim.nrmse() as f32,
+            largest_error: claim.largest_error as f32,
+            worst_runs: worst_runs.collect(),
+        }
+    };
+    Sections { support, limits: limits.collect(), claims: claims.0.iter().map(claim).collect() }
+}
+
+/// A limit costs time at every point, and neither a square nor an exponential can fall below zero.
+fn can_be_passed(Limit { points, ends, .. }: &Limit, surrogate: &Surrogate) -> bool {
+    let region = |&region: &u8| surrogate.regions.get(usize::from(region));
+    let mut regions = surrogate.membership[points.clone()].iter().filter_map(region);
+    let is_positive = regions.all(|region| region.transform != Transform::None);
+    ends[1] < Limit::OPEN[1] || ends[0] > if is_positive { 0.0 } else { Limit::OPEN[0] }
 }
 
 /// The largest singular values of all regions.

@@ -1,6 +1,6 @@
 //! The program for calibrated error bars: `std_dev[point] = level[point] · shape[region](inputs)`.
 //!
-//! The [`Calibration`] gives both factors for the f64 model. The blob's own difference from that
+//! The calibration gives both factors for the f64 model. The blob's own difference from that
 //! model is added here, and the logarithm of the product is compiled as a field's is.
 
 use nalgebra::DMatrix;
@@ -8,20 +8,19 @@ use nirom_linalg::kernel::{Shape, squared_distances};
 
 use super::{
     approximate::{Centres, Design, Series, Union},
-    check::{Measured, Reference},
+    check::AddedError,
     cost_model::Price,
     draft::{Draft, TileRows},
-    field::ErrorWeights,
     tile::{AffinePoints, Target, TargetSpec, Unseen},
 };
 use crate::{
     Rom, TrainError,
-    data::{Draw, Point},
     graph::Program,
     reduce::Transform,
-    regress::{Decoder, gp::Kernel},
-    subsample::subsample,
-    uncertainty::{Calibration, MOST_RUNS, weighted_quantile},
+    regress::gp::Kernel,
+    subsample::{quantile, subsample},
+    uncertainty::Calibrated,
+    work_limits::POSTERIOR_RUNS,
 };
 
 /// The most points that the tiles are planned on, or that are rounded at once.
@@ -35,55 +34,30 @@ pub type Level = (u32, f32);
 
 /// A calibrated model, and how its blob differs from it.
 pub struct ErrorBars<'r> {
-    rom: &'r Rom,
-    calibration: &'r Calibration,
-    reference: &'r Reference,
-    weights: &'r ErrorWeights,
-    measured: &'r Measured,
-    /// The weighted mean of (deviation / part's NRMSE)² over the sampled points.
-    mean_square: f64,
+    pub rom: &'r Rom,
+    pub added: &'r AddedError<'r>,
 }
 
-impl<'r> ErrorBars<'r> {
-    pub fn new(
-        rom: &'r Rom,
-        calibration: &'r Calibration,
-        reference: &'r Reference,
-        weights: &'r ErrorWeights,
-        measured: &'r Measured,
-    ) -> Self {
-        let sampled = reference.points.iter().zip(&measured.deviations);
-        let mean_square = (sampled.filter(|(point, _)| point.counts()))
-            .map(|(point, d)| weights.relative(point, d * d / weights.part_nrmse(point)))
-            .sum();
-        Self { rom, calibration, reference, weights, measured, mean_square }
+impl ErrorBars<'_> {
+    /// Each point's deviation that is the same at all inputs: the blob's own, and that of rounding them.
+    fn flat_deviations(&self, points: &Calibrated) -> impl Iterator<Item = f64> {
+        self.added
+            .of(points)
+            .zip(&points.rounding)
+            .map(|(added, rounding)| added.typical.hypot(*rounding))
     }
 
-    /// The blob's deviation from the f64 model at a point, if it is sampled.
-    fn measured_deviation(&self, point: &Point) -> Option<f64> {
-        self.reference.place(point.index).map(|place| self.measured.deviations[place])
-    }
-
-    /// The same at any point, given the fit's `error` there.
-    ///
-    /// A deviation d is a distortion of d² / 2e, and one price makes that about equal at all points.
-    /// So d² is in proportion to the error e, by a factor that the sampled points give.
-    fn deviation(&self, point: &Point, error: f64) -> f64 {
-        self.measured_deviation(point).unwrap_or_else(|| {
-            let weights = self.weights;
-            (self.mean_square * weights.part_nrmse(point) * weights.floored(point, error)).sqrt()
-        })
-    }
-
-    /// The levels of the points of each region's decoder, by ascending index.
-    pub fn levels(&self, decoders: &[Decoder]) -> Vec<Level> {
+    /// The levels of each region's points, by ascending index.
+    pub fn levels(&self, regions: &[Calibrated]) -> Vec<Level> {
         let mut levels = Vec::new();
-        for (region, decoder) in decoders.iter().enumerate() {
-            for (own, level) in self.calibration.levels(region, decoder).into_iter().enumerate() {
-                let point = &decoder.points[own];
-                let deviation = self.deviation(point, decoder.errors[own]);
-                let widened = self.calibration.widened(region, level, deviation);
-                levels.push((point.index, (widened * point.error_scale()) as f32));
+        for (calibration, own) in self.rom.calibration.regions.iter().zip(regions) {
+            for ((point, &level), flat) in
+                own.points.iter().zip(&own.levels).zip(self.flat_deviations(own))
+            {
+                levels.push((
+                    point.index,
+                    (calibration.widened(level, flat) * point.error_scale()) as f32,
+                ));
             }
         }
         levels.sort_unstable_by_key(|(index, _)| *index);
@@ -128,7 +102,7 @@ impl<'r> ErrorBars<'r> {
         let region =
             |row: usize| usize::from(self.rom.surrogate.membership[levels[row].0 as usize]);
         let octaves = |&(_, level): &Level| f64::from(level).clamp(1e-37, 1e37).log2();
-        let regions = self.rom.decoders.len();
+        let regions = self.rom.sample.len();
         AffinePoints {
             indices: levels.iter().map(|(index, _)| *index).collect(),
             offsets: levels.iter().map(octaves).collect(),
@@ -142,24 +116,32 @@ impl<'r> ErrorBars<'r> {
     /// `shape² = (1 − f) s(x)² + f s̄²`, for the relative deviation s and its usual value s̄. The
     /// share f of the variance is the blob's own error, which does not fall near the runs.
     fn log_shapes(&self, unit: &DMatrix<f64>) -> DMatrix<f64> {
-        let regions = self.rom.decoders.iter().zip(&self.calibration.relative_stds).enumerate();
-        let octaves = regions.flat_map(|(region, (decoder, std))| {
-            let deviation = |point: &Point| self.measured_deviation(point).unwrap_or(0.0);
-            let flat = self.calibration.flat_share(region, decoder, deviation);
-            std.posterior.variances(unit).into_iter().map(move |variance| {
-                0.5 * ((1.0 - flat) * std.relative(variance).powi(2) + flat * std.usual.powi(2))
+        let octaves = self.rom.calibration.regions.iter().zip(&self.rom.sample).flat_map(
+            |(calibration, own)| {
+                let (flat, std) = (
+                    calibration.flat_share(&own.levels, self.flat_deviations(own)),
+                    &calibration.relative_std,
+                );
+                std.posterior.variances(unit).into_iter().map(move |variance| {
+                    0.5 * ((1.0 - flat) * std.of_variance(variance).powi(2)
+                        + flat * std.usual.powi(2))
                     .log2()
-            })
-        });
-        DMatrix::from_iterator(unit.nrows(), self.rom.decoders.len(), octaves)
+                })
+            },
+        );
+        DMatrix::from_iterator(unit.nrows(), self.rom.sample.len(), octaves)
     }
 
     /// The features are a short series for the growth towards the edges, and a dip at each run.
     fn target(&self, levels: &[Level]) -> Target {
         let unit = &self.rom.surrogate.data.unit;
-        let kernel = &self.calibration.relative_stds[self.calibration.main].posterior.kernel;
-        let runs = unit.select_rows(&subsample(unit.nrows(), MOST_RUNS));
-        let mut draw = Draw::new(unit, self.rom.seed, u64::MAX - 1);
+        // The region with most of the error shapes the features for all.
+        let error = |region: &usize| self.rom.sample[*region].expected.iter().sum::<f64>();
+        let main =
+            (0..self.rom.sample.len()).max_by(|a, b| error(a).total_cmp(&error(b))).unwrap_or(0);
+        let kernel = &self.rom.surrogate.regions[main].kernel;
+        let runs = unit.select_rows(&subsample(unit.nrows(), POSTERIOR_RUNS));
+        let mut draw = self.rom.surrogate.data.draw(self.rom.seed, u64::MAX - 1);
         let mut design = Design::new(&mut draw, 3 * runs.nrows() + 512, kernel);
         design.unit.rows_mut(0, runs.nrows()).copy_from(&runs);
 
@@ -193,8 +175,8 @@ fn dip_kernel(kernel: &Kernel, runs: &DMatrix<f64>) -> Kernel {
     let g = dip.features(runs).g;
     let mut squared = squared_distances(&g, &g);
     squared.fill_diagonal(f64::INFINITY);
-    let nearest = squared.column_iter().map(|to| (to.min().sqrt(), 1));
-    let median = weighted_quantile(nearest.collect(), 0.5);
+    let nearest = squared.column_iter().map(|to| (to.min().sqrt(), 1.0));
+    let median = quantile(nearest, 0.5);
     dip.scales.iter_mut().for_each(|scale| *scale -= (0.7 * median.max(1e-6)).ln());
     dip
 }

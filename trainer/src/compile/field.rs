@@ -12,10 +12,11 @@ use super::{
 use crate::{
     Rom, TrainError,
     context::Context,
-    data::{Data, Draw, Point, parts},
+    data::{Data, Point, parts},
     reduce::Transform,
-    regress::{Decoder, Region, Regression},
+    regress::{Region, Regression},
     subsample::subsample,
+    uncertainty::Calibrated,
 };
 
 /// The share of the error that compression may add, unless a budget forces more.
@@ -42,7 +43,7 @@ struct PartWeight {
 impl ErrorWeights {
     /// Under a `budget`, no part's NRMSE is taken as less than a tenth of their mean. One that is
     /// fitted almost exactly would take all the bytes.
-    pub fn new(decoders: &[Decoder], budget: bool) -> Self {
+    pub fn new(decoders: &[Calibrated], budget: bool) -> Self {
         let errors = decoders.iter().flat_map(|decoder| decoder.points.iter().zip(&decoder.errors));
         let means = parts::means(errors.map(|(point, error)| {
             (point, error.hypot(1e-7 + 2e-8 * f64::from(point.low.abs()) / point.error_scale()))
@@ -86,7 +87,7 @@ impl ErrorWeights {
     }
 
     /// A decoder's points, no longer standardised, and with a logarithm taken to base 2.
-    pub fn points(&self, decoder: &Decoder) -> AffinePoints {
+    pub fn points(&self, decoder: &Calibrated) -> AffinePoints {
         let scaling = &decoder.scaling;
         let base = if scaling.transform == Transform::Log { LOG2_E } else { 1.0 };
         let mut weights = decoder.weights.clone();
@@ -110,14 +111,14 @@ impl ErrorWeights {
 
     /// The distortion that one of so many `regions` is likely to be allowed: in proportion to its
     /// share of the relative error, but no less than 0.3 of an even share.
-    fn allowance(&self, decoder: &Decoder, regions: usize) -> f64 {
+    fn allowance(&self, decoder: &Calibrated, regions: usize) -> f64 {
         let errors = decoder.points.iter().zip(&decoder.errors);
         let share = errors.map(|(point, &error)| self.relative(point, self.floored(point, error)));
         ADDED_ERROR * share.sum::<f64>().clamp(0.3 / regions as f64, 1.0)
     }
 
     /// The points that the sample of a streamed study leaves out.
-    fn unseen(&self, decoder: &Decoder, data: &Data) -> Unseen {
+    fn unseen(&self, decoder: &Calibrated, data: &Data) -> Unseen {
         let point = decoder.points.first().copied().unwrap_or_default();
         Unseen {
             multiplicity: data.varying().count() as f64 / data.sample.points.len() as f64,
@@ -134,12 +135,12 @@ pub fn targets(
     context: &Context,
 ) -> Result<Vec<Target>, TrainError> {
     let (data, unit) = (&rom.surrogate.data, &rom.surrogate.data.unit);
-    let target = |(index, (region, decoder)): (usize, (&Region, &Decoder))| {
-        let allowance = weights.allowance(decoder, rom.decoders.len());
+    let target = |(index, (region, decoder)): (usize, (&Region, &Calibrated))| {
+        let allowance = weights.allowance(decoder, rom.sample.len());
         let unseen = (!data.is_in_memory()).then(|| weights.unseen(decoder, data));
         let most_terms = (4 * unit.nrows()).clamp(256, MOST_TERMS);
         let design_size = 3 * most_terms.max(centre_count(region, unit.nrows()));
-        let mut draw = Draw::new(unit, rom.seed, index as u64);
+        let mut draw = data.draw(rom.seed, index as u64 + 2);
         let design = Design::new(&mut draw, design_size, &region.kernel);
         let spec = TargetSpec {
             transform: region.transform,
@@ -164,7 +165,7 @@ pub fn targets(
         });
         context.advance().map(|()| target)
     };
-    rom.surrogate.regions.par_iter().zip(&rom.decoders).enumerate().map(target).collect()
+    rom.surrogate.regions.par_iter().zip(&rom.sample).enumerate().map(target).collect()
 }
 
 /// About the number of a region's [`own_features`], which sizes its design.

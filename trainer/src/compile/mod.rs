@@ -19,7 +19,7 @@ mod rate_search;
 mod tile;
 
 use self::{
-    check::{Measured, Reference},
+    check::{AddedError, Measured, Reference},
     cost_model::Price,
     draft::{Draft, TileRows},
     error_bars::{ErrorBars, Level},
@@ -31,7 +31,7 @@ use crate::{
     Blob, Rom, TrainError,
     context::Context,
     graph::{Description, Field, Graph, GraphError, Sections},
-    regress::Decoder,
+    uncertainty::{Calibrated, Claims},
 };
 
 /// What a blob holds and how large it may be.
@@ -76,7 +76,7 @@ pub fn compile(rom: &Rom, config: BlobConfig, context: &Context) -> Result<Blob,
 
     // A useful blob's error is at most halfway from the fit's to that of the mean field.
     let useful = (0.5 * (compiler.reference.of_mean_field(&compiler.weights) + 1.0)).max(1.1);
-    // A trial has no error bars and only estimates the unsampled points, so the whole blob is
+    // A trial has no error bars or sections, and only estimates the unsampled points, so the whole blob is
     // larger. If it overshoots, the search is repeated with that excess taken off the budget.
     let mut excess = 0;
     while let Some(chosen) = search.best_within(budget.saturating_sub(excess), 1.001)?
@@ -110,11 +110,10 @@ struct Compiler<'r> {
 impl<'r> Compiler<'r> {
     fn new(rom: &'r Rom, config: BlobConfig, context: &'r Context) -> Result<Self, TrainError> {
         context.step("Re-expressing for f32", rom.surrogate.regions.len())?;
-        let weights = ErrorWeights::new(&rom.decoders, config.flash.is_some());
+        let weights = ErrorWeights::new(&rom.sample, config.flash.is_some());
         let (targets, reference) =
             rayon::join(|| field::targets(rom, &weights, context), || Reference::new(rom));
-        let description =
-            describe::describe(&rom.surrogate, reference.fitted_nrmse(), config.flash);
+        let description = describe::describe(&rom.surrogate, config.flash);
         Ok(Self { rom, config, context, weights, targets: targets?, reference, description })
     }
 
@@ -167,11 +166,11 @@ impl<'r> Compiler<'r> {
     fn graph(&self, price: f64) -> Result<Graph, TrainError> {
         let (surrogate, draft) = (&self.rom.surrogate, self.draft(price));
         let measured = self.measure(&draft)?.1;
-        let calibration = self.rom.calibration.as_ref().filter(|_| self.config.std_dev);
-        let bars = calibration.map(|calibration| {
-            ErrorBars::new(self.rom, calibration, &self.reference, &self.weights, &measured)
-        });
-        let (rows, levels) = self.all_rows(&draft, bars.as_ref())?;
+        let added = AddedError::new(&self.reference, &self.weights, &measured);
+        let is_calibrated =
+            self.config.std_dev && !surrogate.exact_variance && !surrogate.regions.is_empty();
+        let bars = is_calibrated.then_some(ErrorBars { rom: self.rom, added: &added });
+        let AllPoints { rows, levels, claims } = self.all_points(&draft, &added, bars.as_ref())?;
         let constant = surrogate.data.points.iter().filter(|point| !point.varies());
         let mut constants = Vec::from_iter(constant.map(|point| (point.index, point.low)));
         let field = draft.program(rows, &constants);
@@ -187,32 +186,56 @@ impl<'r> Compiler<'r> {
             None => None,
         };
         let mut description = self.description.clone();
-        description.notes.iter_mut().for_each(|notes| notes.expected_nrmse = measured.nrmse as f32);
-        Ok(Graph { description, field, std_dev, sections: Sections::default() })
+        description.notes.iter_mut().for_each(|notes| {
+            [notes.fitted_nrmse, notes.expected_nrmse] = claims.nrmse().map(|nrmse| nrmse as f32)
+        });
+        let sections = describe::sections(surrogate, &claims, self.config.flash);
+        Ok(Graph { description, field, std_dev, sections })
     }
 
-    /// Every varying point's row, and its error bar's level. A large study is streamed for them.
-    fn all_rows(
+    /// A large study is streamed for this.
+    fn all_points(
         &self,
         draft: &Draft,
+        added: &AddedError,
         bars: Option<&ErrorBars>,
-    ) -> Result<(TileRows, Vec<Level>), TrainError> {
-        let (surrogate, context) = (&self.rom.surrogate, self.context);
-        let levels = |decoders: &[Decoder]| bars.map_or(Vec::new(), |bars| bars.levels(decoders));
-        if surrogate.data.is_in_memory() {
-            return Ok((draft.sample_rows(|index| index).0, levels(&self.rom.decoders)));
-        }
-        context.step("Writing the points", surrogate.data.stream(1).blocks)?;
-        let of_block = |decoders: Vec<Decoder>| {
-            let rows = draft.rows(decoders.iter().map(|one| self.weights.points(one)).collect());
-            context.advance().map(|()| (rows, levels(&decoders)))
+    ) -> Result<AllPoints, TrainError> {
+        let (data, context) = (&self.rom.surrogate.data, self.context);
+        let is_in_memory = data.is_in_memory();
+        context.step("Writing the points", data.stream(1).blocks)?;
+        let of_block = |regions: &[Calibrated]| {
+            let rows = match is_in_memory {
+                true => draft.sample_rows(|index| index).0,
+                false => draft.rows(regions.iter().map(|own| self.weights.points(own)).collect()),
+            };
+            let mut claims = Claims::new(data);
+            for (calibration, own) in self.rom.calibration.regions.iter().zip(regions) {
+                claims.add(
+                    data,
+                    calibration,
+                    own,
+                    &Vec::from_iter(added.of(own).map(|sizes| sizes.rms)),
+                );
+            }
+            let levels = bars.map_or(Vec::new(), |bars| bars.levels(regions));
+            context.advance().map(|()| AllPoints { rows, levels, claims })
         };
-        let (mut all_rows, mut all_levels) = (TileRows::default(), Vec::new());
-        for block in surrogate.stream_decoders(context, of_block)? {
-            let (rows, levels) = block?;
-            all_rows.append(rows);
-            all_levels.extend(levels);
+        let mut all =
+            AllPoints { rows: TileRows::default(), levels: Vec::new(), claims: Claims::new(data) };
+        for block in self.rom.map_points(context, of_block)? {
+            let block = block?;
+            all.rows.append(block.rows);
+            all.levels.extend(block.levels);
+            all.claims.merge(block.claims);
         }
-        Ok((all_rows, all_levels))
+        Ok(all)
     }
+}
+
+/// What a blob holds of every point that varies.
+struct AllPoints {
+    rows: TileRows,
+    /// Of the error bars.
+    levels: Vec<Level>,
+    claims: Claims,
 }

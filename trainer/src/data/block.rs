@@ -28,6 +28,10 @@ impl Point {
         self.range > 0.0
     }
 
+    pub fn high(&self) -> f64 {
+        f64::from(self.low) + f64::from(self.range)
+    }
+
     /// Whether its error counts in the choices for its part.
     pub fn counts(&self) -> bool {
         self.range > NEGLIGIBLE * self.part_range
@@ -53,6 +57,24 @@ pub struct Block {
 }
 
 impl Block {
+    /// Points with their values in so many `runs`, put in order and each taken once.
+    pub fn of_columns<'v>(runs: usize, columns: impl Iterator<Item = (Point, &'v [f64])>) -> Self {
+        let mut columns: Vec<_> = columns.collect();
+        columns.sort_by_key(|(point, _)| point.index);
+        columns.dedup_by_key(|(point, _)| point.index);
+        let (points, values): (Vec<Point>, Vec<&[f64]>) = columns.into_iter().unzip();
+        Self { values: DMatrix::from_vec(runs, points.len(), values.concat()), points }
+    }
+
+    pub fn columns(&self) -> impl Iterator<Item = (Point, &[f64])> {
+        self.points.iter().copied().zip(self.values.as_slice().chunks(self.values.nrows()))
+    }
+
+    /// The points whose positions in a run are in a range.
+    pub fn within(&self, range: &std::ops::Range<usize>) -> Self {
+        self.thin(usize::MAX, |point| range.contains(&(point.index as usize)))
+    }
+
     pub fn select(&self, columns: &[usize]) -> Self {
         let points = columns.iter().map(|&column| self.points[column]).collect();
         let runs = self.values.nrows();

@@ -1,14 +1,23 @@
-//! Fresh inputs, on which a fitted model is re-expressed and the result is checked.
+//! Fresh inputs that a model accepts. Its claims are averages over them, and it is compiled on them.
 
-use nalgebra::DMatrix;
-use rand::{Rng, SeedableRng, seq::SliceRandom};
+use nalgebra::{DMatrix, RowDVector};
+use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::domain::MARGIN;
-use crate::subsample::subsample;
+use super::{
+    Domain,
+    domain::MARGIN,
+    spacing::{distinct, levels},
+    support::Support,
+};
+use crate::{hypercube, subsample::subsample};
 
-/// A source of points in the unit box and its margin.
+/// Steps after which a walk through a support is about equally likely to be anywhere in it.
+const WALK_STEPS: usize = 20;
+
+/// A source of points in the unit box and its margin, as rows.
 pub struct Draw<'a> {
+    pub domain: &'a Domain,
     /// The training runs.
     unit: &'a DMatrix<f64>,
     random: ChaCha8Rng,
@@ -16,10 +25,10 @@ pub struct Draw<'a> {
 
 impl<'a> Draw<'a> {
     /// Each `stream` of a seed is independent of the others.
-    pub fn new(unit: &'a DMatrix<f64>, seed: u64, stream: u64) -> Self {
+    pub fn new(domain: &'a Domain, unit: &'a DMatrix<f64>, seed: u64, stream: u64) -> Self {
         let mut random = ChaCha8Rng::seed_from_u64(seed);
         random.set_stream(stream);
-        Self { unit, random }
+        Self { domain, unit, random }
     }
 
     /// A Latin hypercube in [0, 1], with each input then mapped by `map(input)`.
@@ -28,26 +37,31 @@ impl<'a> Draw<'a> {
         count: usize,
         map: impl Fn(usize) -> M,
     ) -> DMatrix<f64> {
-        let mut points = DMatrix::zeros(count, self.unit.ncols());
-        for (input, column) in points.as_mut_slice().chunks_mut(count).enumerate() {
+        let mut points = hypercube::latin(count, self.unit.ncols(), &mut self.random, Rng::random);
+        for (input, mut column) in points.column_iter_mut().enumerate() {
             let map = map(input);
-            for (cell, value) in column.iter_mut().enumerate() {
-                *value = map((cell as f64 + self.random.random::<f64>()) / count as f64);
-            }
-            column.shuffle(&mut self.random);
+            column.apply(|share| *share = map(*share));
         }
         points
     }
 
-    /// Points like the next run that the user would make: each input is spread as in the
-    /// training runs, smoothly, and reaches one gap beyond them.
+    /// Points from all over the accepted inputs.
     pub fn typical(&mut self, count: usize) -> DMatrix<f64> {
-        let unit = self.unit;
+        match &self.domain.support {
+            None => self.in_box(count),
+            Some(support) => self.in_support(support, count),
+        }
+    }
+
+    /// Each input is distributed as in the runs, smoothly, and reaches one gap beyond them.
+    fn in_box(&mut self, count: usize) -> DMatrix<f64> {
+        let (domain, unit) = (self.domain, self.unit);
         self.hypercube(count, |input| {
-            let mut sorted: Vec<f64> = unit.column(input).iter().copied().collect();
-            sorted.sort_by(f64::total_cmp);
-            // Distinct values only, or a lattice's points would all fall on its levels.
-            sorted.dedup();
+            // One value for each level, or a lattice's points would all fall on its levels.
+            let middles = levels(unit, input)
+                .map(|levels| levels.iter().map(|[low, high]| 0.5 * (low + high)).collect());
+            let (sorted, [low, high]) =
+                (middles.unwrap_or_else(|| distinct(unit, input)), domain.valid_unit(input));
             let gaps = sorted.len() - 1;
             let pieces = gaps.min(16);
             let knots: Vec<f64> = (0..=pieces).map(|knot| sorted[knot * gaps / pieces]).collect();
@@ -57,9 +71,43 @@ impl<'a> Draw<'a> {
                 let piece = (place as usize).min(pieces - 1);
                 let value =
                     knots[piece] + (place - piece as f64) * (knots[piece + 1] - knots[piece]);
-                value.clamp(-MARGIN, 1.0 + MARGIN)
+                value.clamp(low, high)
             }
         })
+    }
+
+    /// A support may be too thin to hit by chance, so each point walks there from between two runs.
+    ///
+    /// A step is a multiple of the difference of two runs, which keeps to any plane that they lie in,
+    /// and is taken if it ends in the support (ter Braak's differential evolution Markov chain).
+    /// Walks have all lengths, so some stay among the runs and others reach the support's edge.
+    fn in_support(&mut self, support: &Support, count: usize) -> DMatrix<f64> {
+        let (domain, unit) = (self.domain, self.unit);
+        let mut starts = DMatrix::zeros(count, unit.ncols());
+        for row in 0..count {
+            let own = self.run();
+            let distance = |other: &RowDVector<f64>| other.metric_distance(&own);
+            let others = (0..4).map(|_| self.run());
+            let near =
+                others.min_by(|a, b| distance(a).total_cmp(&distance(b))).expect("four runs");
+            starts.set_row(row, &(&own + (near - &own) * self.random.random_range(0.0..0.5)));
+        }
+        let mut points = domain.clamped(&starts);
+        for (row, mut point) in points.row_iter_mut().enumerate() {
+            for _ in 0..row % WALK_STEPS {
+                let next = &point + (self.run() - self.run()) * self.random.random::<f64>().powi(2);
+                if next.iter().all(|u| (0.0..=1.0).contains(u))
+                    && support.view().contains(&domain.to_inputs(next.iter().copied()))
+                {
+                    point.copy_from(&next);
+                }
+            }
+        }
+        points
+    }
+
+    fn run(&mut self) -> RowDVector<f64> {
+        self.unit.row(self.random.random_range(0..self.unit.nrows())).into_owned()
     }
 
     /// Typical points, up to an eighth of them replaced by training runs: a fit may be sharp there.
@@ -69,14 +117,17 @@ impl<'a> Draw<'a> {
         points
     }
 
-    /// Typical points with one input moved into its margin.
-    pub fn marginal(&mut self, count: usize) -> DMatrix<f64> {
+    /// Points on the boundary of the accepted inputs: in turn on faces, on edges and at corners.
+    pub fn boundary(&mut self, count: usize) -> DMatrix<f64> {
         let mut points = self.typical(count);
         let inputs = points.ncols();
         for row in 0..count {
-            let depth = MARGIN * self.random.random::<f64>();
-            points[(row, row / 2 % inputs)] = if row % 2 == 0 { -depth } else { 1.0 + depth };
+            let moved = [1, 2, inputs - 1, inputs][row % 4].clamp(1, inputs);
+            for input in rand::seq::index::sample(&mut self.random, inputs, moved) {
+                points[(row, input)] =
+                    self.domain.valid_unit(input)[self.random.random_range(0..2)];
+            }
         }
-        points
+        self.domain.clamped(&points)
     }
 }

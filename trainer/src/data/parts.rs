@@ -43,9 +43,16 @@ pub fn means<'p>(values: impl IntoIterator<Item = (&'p Point, f64)>) -> Vec<(f64
     sums.into_iter().map(|(sum, count)| (sum / count.max(1) as f64, count)).collect()
 }
 
-/// The geometric mean of those means, over the parts that have points.
-pub fn geometric_mean<'p>(values: impl Iterator<Item = (&'p Point, f64)>) -> f64 {
+/// Weights with which the sum of the points' `values` is the geometric mean of those means.
+pub fn geometric_weights(points: &[Point], values: &[f64]) -> Vec<f64> {
+    let means = means(points.iter().zip(values.iter().map(|value| value.clamp(1e-30, 1e30))));
     let logarithms: Vec<f64> =
-        means(values).iter().filter(|part| part.1 > 0).map(|part| part.0.ln()).collect();
-    (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp()
+        means.iter().filter(|part| part.1 > 0).map(|part| part.0.ln()).collect();
+    let parts = logarithms.len() as f64;
+    let mean = (logarithms.iter().sum::<f64>() / parts).exp();
+    let weight = |point: &Point| {
+        let (own, count) = means[usize::from(point.part)];
+        mean / (parts * count as f64 * own)
+    };
+    points.iter().map(weight).collect()
 }

@@ -29,12 +29,13 @@ pub fn merge(study: &Study, domain: &Domain, context: &Context) -> Result<Study,
         None => format!("{repeats} runs repeat another's inputs and were merged with it"),
     });
     let (names, inputs) = (study.input_names().to_vec(), average(study.inputs(), &sets));
+    let origins = sets.iter().map(|set| study.origin(set[0])).collect();
     let values = Arc::new(Averaged { study: study.clone(), sets });
-    Ok(Study::new(names, inputs, study.fields().to_vec(), values)?)
+    Ok(Study::new(names, inputs, study.fields().to_vec(), values)?.with_origins(origins)?)
 }
 
 /// The runs, in sets of replicates.
-pub fn sets(inputs: &DMatrix<f64>, domain: &Domain) -> Vec<Vec<usize>> {
+fn sets(inputs: &DMatrix<f64>, domain: &Domain) -> Vec<Vec<usize>> {
     // The low end of an input that spans decades is judged by its own size.
     let close = |a: usize, b: usize| {
         domain.active.iter().enumerate().all(|(j, &input)| {
@@ -61,7 +62,7 @@ fn disagreeing(study: &Study, sets: &[Vec<usize>]) -> Result<Option<(usize, usiz
         let unrelated = read(sets[(index + sets.len() / 2) % sets.len()][0])?;
         for &repeat in &set[1..] {
             if read(repeat)?.metric_distance(&first) > 3e-3 * unrelated.metric_distance(&first) {
-                return Ok(Some((set[0] + 1, repeat + 1)));
+                return Ok(Some((study.origin(set[0]).number, study.origin(repeat).number)));
             }
         }
     }

@@ -42,7 +42,7 @@ pub struct Claim {
 }
 
 /// A training run that was predicted badly when held out.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
 pub struct WorstRun {
     /// Its number, from 1.
     pub run: u32,

@@ -1,7 +1,7 @@
 //! What one region's Gaussian process does not yet know, and what each candidate run would teach it.
 
 use nalgebra::{DMatrix, DVector};
-use nirom_linalg::{host, vectorised};
+use nirom_linalg::{host, slices, vectorised};
 
 use crate::{
     lanes::sum_of_squares,
@@ -100,6 +100,6 @@ impl<'k> Planner<'k> {
 fn subtract(values: &mut [f64], factor: f64, others: &[f64]) {
     vectorised(
         #[inline(always)]
-        || values.iter_mut().zip(others).for_each(|(value, other)| *value -= factor * other),
+        || slices::axpy(values, -factor, others),
     );
 }

@@ -49,7 +49,7 @@ impl TrainConfig {
 
     fn choose(
         &self,
-        Rom { surrogate, decoders, .. }: &Rom,
+        Rom { surrogate, sample, .. }: &Rom,
         probes: &DMatrix<f64>,
         candidates: &DMatrix<f64>,
         count: usize,
@@ -60,7 +60,7 @@ impl TrainConfig {
         context.step("Choosing runs", count)?;
         let known = runs.select_rows(&subsample(runs.nrows(), MOST_KNOWN));
         // Each region counts for its share of the held-out NRMSE.
-        let mut regions: Vec<(f64, Planner)> = (surrogate.regions.par_iter().zip(decoders))
+        let mut regions: Vec<(f64, Planner)> = (surrogate.regions.par_iter().zip(sample))
             .map(|(region, decoder)| {
                 let posterior = Planner::new(&region.kernel, [&known, &probes, &candidates]);
                 (decoder.errors.iter().sum::<f64>().min(1e30), posterior)

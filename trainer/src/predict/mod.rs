@@ -28,13 +28,6 @@ pub enum Outside {
     Extrapolate,
 }
 
-/// Whether to clamp.
-impl From<bool> for Outside {
-    fn from(clamps: bool) -> Self {
-        if clamps { Self::Clamp } else { Self::Refuse }
-    }
-}
-
 /// Why a batch of rows cannot be predicted.
 #[derive(Debug, thiserror::Error)]
 pub enum BatchError {
@@ -66,8 +59,8 @@ pub(crate) struct Workspace {
 
 impl<'b> Predictor<'b> {
     /// A predictor that treats inputs that the model does not accept as `outside` says.
-    pub fn new(model: Model<'b>, outside: impl Into<Outside>) -> Self {
-        Self { model, outside: outside.into() }
+    pub fn new(model: Model<'b>, outside: Outside) -> Self {
+        Self { model, outside }
     }
 
     /// The model.

@@ -5,7 +5,11 @@ use nirom_linalg::Device;
 use nirom_study::Study;
 
 use super::{Reduction, Standardised, Transform};
-use crate::{TrainError, context::Context, data::Data};
+use crate::{
+    TrainError,
+    context::Context,
+    data::{Data, DataConfig, Outliers},
+};
 
 /// The leading POD modes of a study's fields, with each point standardised over the runs.
 #[derive(Clone, Debug)]
@@ -20,7 +24,8 @@ impl Decomposition {
     /// At most `rank` modes, by the three passes over the fields that training makes.
     pub fn of(study: &Study, rank: usize, device: &Device) -> Result<Self, TrainError> {
         let context = Context { device: device.clone(), ..Context::default() };
-        let data = Data::new(study, &context)?;
+        let config = DataConfig { outliers: Outliers::Keep, ..DataConfig::default() };
+        let data = Data::new(study, &config, &context)?;
         let Some((_, pod)) =
             Reduction::whole(&data, Transform::None, rank, &context)?.regions.pop()
         else {
@@ -37,7 +42,7 @@ impl Decomposition {
             Vec::from(modes[0].transpose().cast::<f32>().data)
         })?;
         Ok(Self {
-            singular_values: pod.energies.iter().map(|energy| energy.sqrt()).collect(),
+            singular_values: pod.singular_values(),
             modes: DMatrix::from_vec(pod.energies.len(), study.points(), blocks.concat()),
         })
     }

@@ -7,7 +7,7 @@ mod transform;
 
 pub use self::{
     decomposition::Decomposition,
-    pod::{MOST_MODES, Pod},
+    pod::Pod,
     regions::{CONSTANT, Reduction},
     transform::{Standardised, Transform},
 };

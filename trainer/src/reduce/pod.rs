@@ -7,8 +7,6 @@ use rand_chacha::ChaCha8Rng;
 
 use crate::jitter::factorise;
 
-/// The most modes that are kept unless the user asks for more.
-pub const MOST_MODES: usize = 200;
 const FEWEST_SKETCHED: usize = 1500;
 
 /// Y ≈ U Σ Vᵀ for standardised fields Y (runs × points), from the eigenvectors of Y Yᵀ.
@@ -88,6 +86,11 @@ impl Pod {
     pub fn truncate(&mut self, rank: usize) {
         self.energies.truncate(rank);
         self.vectors = self.vectors.columns(0, self.energies.len()).into_owned();
+    }
+
+    /// σ of each mode.
+    pub fn singular_values(&self) -> Vec<f64> {
+        self.energies.iter().map(|energy| energy.sqrt()).collect()
     }
 
     /// U Σ: each run's coefficient on each mode.

@@ -7,7 +7,7 @@ use super::{
     chart::{Chart, PLOT},
     scale::Scale,
 };
-use crate::{VerifyError, subsample::subsample, verify::INTERVAL};
+use crate::{VerifyError, subsample::subsample, uncertainty::INTERVAL};
 
 /// A sample holds about this many values, from at least `LEAST_RUNS` runs.
 const SAMPLE_VALUES: usize = 1 << 22;

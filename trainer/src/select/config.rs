@@ -1,12 +1,21 @@
-//! What a user can set of the reduction and of the Gaussian processes.
+//! What a user can set of the family, the reduction and the Gaussian processes.
 
 use nirom_linalg::kernel::Shape;
 
-use crate::{
-    TrainError,
-    data::Data,
-    reduce::{MOST_MODES, Transform},
-};
+use crate::{TrainError, data::Data, reduce::Transform, work_limits};
+
+/// A kind of model.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+pub enum Family {
+    /// The family that does best on held-out runs.
+    #[default]
+    Auto,
+    /// POD and Gaussian processes.
+    PodGp,
+    /// An autoencoder and a neural network.
+    AeNn,
+}
 
 /// How many POD modes each region keeps.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -24,7 +33,7 @@ impl Rank {
     /// How many modes to compute.
     pub(super) fn most_modes(self) -> usize {
         match self {
-            Self::Validated => MOST_MODES,
+            Self::Validated => work_limits::MODES,
             Self::Energy(_) => usize::MAX,
             Self::Count(count) => count,
         }
@@ -35,7 +44,7 @@ impl Rank {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Grouping {
-    /// Groups chosen by leave-one-out error.
+    /// Groups chosen by held-out error.
     #[default]
     Auto,
     /// All the modes of a region.
@@ -44,7 +53,7 @@ pub enum Grouping {
     PerMode,
 }
 
-/// Settings of POD + GP. What is left open is chosen by leave-one-out error.
+/// Settings of POD + GP. What is left open is chosen by held-out error.
 #[derive(Clone, Debug, Default)]
 pub struct GpConfig {
     /// The number of modes.
@@ -58,8 +67,6 @@ pub struct GpConfig {
     /// The most regions of points, each with its own POD and kernel.
     pub regions: Option<usize>,
 }
-
-const MOST_REGIONS: usize = 6;
 
 impl GpConfig {
     /// Checks the settings against a study.
@@ -83,10 +90,10 @@ impl GpConfig {
     }
 
     /// A rank set by hand means one POD, unless regions are asked for too. Each region takes a
-    /// runs × runs matrix, so with many runs there are only as many as 2 GB hold.
+    /// runs × runs matrix, so with many runs there are only as many as a limit on those allows.
     pub(super) fn most_regions(&self, runs: usize) -> usize {
         let default = if self.rank == Rank::Validated {
-            MOST_REGIONS.min((1 << 28) / (runs * runs))
+            work_limits::REGIONS.min(work_limits::GRAM_VALUES / (runs * runs))
         } else {
             1
         };

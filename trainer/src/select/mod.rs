@@ -1,31 +1,92 @@
-//! Selection: each family's choices, and the choice between families.
+//! Selection: each family's own choices, and the choice between families.
+//!
+//! To add a family:
+//!
+//! 1. Give it a folder here, with a [`Recipe`] and the [`Candidate`] that it returns. `pod_gp/mod.rs`
+//!    is the shorter example.
+//! 2. Add it to [`Family`], and to the list in [`recipes`].
+//! 3. If it needs a new kind of [`Regression`](crate::regress::Regression), add that variant. The
+//!    compiler then asks for its features, in `compile/field.rs`; a series serves any smooth one.
+//!
+//! Error bars, the expected error and the blob follow from the [`Surrogate`] that it gives.
 
 pub mod ae_nn;
-pub mod auto;
 mod config;
-mod holdout;
-pub mod pod_gp;
-mod subset;
+mod pod_gp;
+mod ranking;
 mod training;
 
-use self::{ae_nn::ErrorSplit, auto::FamilyScore};
-pub use self::{
-    config::{GpConfig, Grouping, Rank},
-    training::{Searched, Training},
-};
-use crate::regress::Surrogate;
+use nalgebra::DMatrix;
 
-/// A fitted model, and how it was chosen.
-pub struct Selected {
+use self::ae_nn::{AeNn, ErrorSplit, NetworkConfig};
+pub use self::{
+    config::{Family, GpConfig, Grouping, Rank},
+    ranking::{FamilyScore, select},
+    training::Training,
+};
+use crate::{TrainError, regress::Surrogate};
+
+/// A family with its settings.
+pub trait Recipe {
+    /// The name in blobs and rankings.
+    fn name(&self) -> &'static str;
+
+    /// The fewest runs with which it is worth comparing.
+    fn fewest_runs(&self, _training: &Training) -> usize {
+        0
+    }
+
+    /// Does as much of the fit as predicting the held-out runs takes. It may stop early if it cannot
+    /// reach the NRMSE of its `rival`.
+    fn candidate<'a>(
+        &'a self,
+        training: &'a Training,
+        rival: f64,
+    ) -> Result<Box<dyn Candidate + 'a>, TrainError>;
+}
+
+/// A fit that can be compared with others.
+pub trait Candidate {
+    /// Field values for the rows and points of [`Training::holdout`], each from a fit without that run.
+    fn held_out(&self) -> Result<DMatrix<f64>, TrainError>;
+
+    /// Whether it stopped early, too far behind its rival.
+    fn is_dropped(&self) -> bool {
+        false
+    }
+
+    /// The model of all runs and points.
+    fn finish(self: Box<Self>) -> Result<Fitted, TrainError>;
+}
+
+/// A family's model.
+pub struct Fitted {
     pub surrogate: Surrogate,
     /// Of a network.
     pub split: Option<ErrorSplit>,
-    /// The families that were compared, best first.
-    pub ranking: Vec<FamilyScore>,
 }
 
-impl From<Surrogate> for Selected {
-    fn from(surrogate: Surrogate) -> Self {
-        Self { surrogate, split: None, ranking: Vec::new() }
-    }
+/// The recipes to try. A later one has to beat those before it, so the quickest comes first.
+pub fn recipes<'a>(
+    family: Family,
+    classic: bool,
+    gp: &'a GpConfig,
+    network: &'a NetworkConfig,
+    seed: u64,
+) -> Result<Vec<Box<dyn Recipe + 'a>>, TrainError> {
+    let pod_gp = Box::new(pod_gp::PodGp { config: gp, classic });
+    let ae_nn = Box::new(AeNn { config: network, gp, classic, seed });
+    network.validate(family == Family::AeNn || family == Family::Auto && !classic)?;
+    Ok(match family {
+        Family::AeNn
+            if gp.kernel.is_some() || gp.regions.is_some() || gp.grouping != Grouping::Auto =>
+        {
+            return Err(TrainError::Config(
+                "a network has no kernel, regions or grouping to set".into(),
+            ));
+        }
+        Family::AeNn => vec![ae_nn],
+        Family::Auto if !classic => vec![pod_gp, ae_nn],
+        Family::Auto | Family::PodGp => vec![pod_gp],
+    })
 }

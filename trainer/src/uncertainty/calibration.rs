@@ -1,79 +1,255 @@
-//! Calibrated error bars: `std_dev[point] = level[point] · relative_std[region](inputs)`.
+//! The one calibration: a point's error at inputs x has the deviation `level · s(x)`, and that of
+//! rounding the inputs to f32.
+//!
+//! `s` is its region's [`RelativeStd`]. The level is the weighted root mean square of its held-out
+//! residuals, each over its own `s`. So it holds truncation as well, and held-out runs that were easier
+//! or harder than accepted inputs still give the error at those.
+//!
+//! - The expected error is the level times the root mean square of `s` over accepted inputs.
+//! - An error bar is `level · s(x)` times one factor, which makes 1.96 bars cover 95% of the residuals
+//!   whatever their distribution, and times [`few_sets`].
 
-use super::relative_std::{RelativeStd, weighted_quantile};
+use std::ops::Deref;
+
+use nalgebra::DMatrix;
+use nirom_linalg::host;
+
+use super::relative_std::RelativeStd;
 use crate::{
-    data::{Draw, Point},
-    regress::{Decoder, Surrogate},
+    data::Point,
+    regress::{Decoder, HeldOutRow, Region, Surrogate},
+    subsample::{quantile, subsample},
+    validate::{FoldKind, root_mean_squares},
 };
 
-/// The relative_stds of a model's regions, and the factor that gives its levels the right coverage.
+/// Accepted inputs over which `s` is averaged, and at which rounding is tried.
+const FRESH_INPUTS: usize = 512;
+const ROUNDED_INPUTS: usize = 24;
+/// The most points of a region whose residuals set the factor.
+const SCORED_POINTS: usize = 512;
+/// The half-width of a 95% interval of a normal distribution, in deviations.
+pub const INTERVAL: f64 = 1.96;
+/// A new run errs by about this many times what the regression's own leave-one-out error says.
+const LEFT_OUT_FACTOR: f64 = 1.25;
+/// A new run errs by this many times a held-out one, before the share of [`optimism`] that is its own.
+const OPTIMISM: f64 = 1.1;
+/// Compression is held to this NRMSE at most, so that even a poor model keeps to its runs.
+const LARGEST_TOLERANCE: f64 = 0.1;
+
+/// What turns any decoder's residuals into errors to expect.
 pub struct Calibration {
-    pub relative_stds: Vec<RelativeStd>,
+    pub regions: Vec<RegionCalibration>,
+    /// From levels to error bars.
     factor: f64,
-    /// The region with most of the error.
-    pub main: usize,
+}
+
+pub struct RegionCalibration {
+    pub relative_std: RelativeStd,
+    /// The changes in the latent values that rounding some inputs to f32 makes.
+    rounding: DMatrix<f64>,
+    /// From the level of these runs' residuals to that of new runs.
+    optimism: f64,
+    /// Whether compression is held to the leave-one-out error, which is far less than the expected one
+    /// on the lines of a grid, or where a few held-out runs were very hard.
+    is_held_to_left_out: bool,
+}
+
+/// A decoder with the errors of its points, each over the point's error scale.
+pub struct Calibrated {
+    pub decoder: Decoder,
+    /// The NRMSE to expect on accepted inputs.
+    pub expected: Vec<f64>,
+    /// The error that compression is held to: that, or the leave-one-out error if that is less.
+    pub errors: Vec<f64>,
+    /// The error bar where `s` is 1, without rounding.
+    pub levels: Vec<f64>,
+    /// The deviation that rounding the inputs causes.
+    pub rounding: Vec<f64>,
+}
+
+impl Deref for Calibrated {
+    type Target = Decoder;
+
+    fn deref(&self) -> &Decoder {
+        &self.decoder
+    }
 }
 
 impl Calibration {
-    /// Calibrates on the decoders of the sample.
-    pub fn new(fitted: &Surrogate, decoders: &[Decoder], seed: u64) -> Self {
-        let unit = &fitted.data.unit;
-        let fresh = Draw::new(unit, seed, u64::MAX - 2).typical(128);
-        let relative_stds =
-            fitted.regions.iter().map(|region| RelativeStd::new(region, fitted, &fresh));
-        let error = |region: &usize| decoders[*region].errors.iter().sum::<f64>();
-        let main = (0..decoders.len()).max_by(|a, b| error(a).total_cmp(&error(b))).unwrap_or(0);
-        let mut bars = Self { relative_stds: relative_stds.collect(), factor: 1.0, main };
+    /// From the decoders of the sample.
+    pub fn new(surrogate: &Surrogate, decoders: &[Decoder], seed: u64) -> Self {
+        let data = &surrogate.data;
+        let fresh = data.draw(seed, u64::MAX - 2).typical(FRESH_INPUTS);
+        let exact = fresh.rows(0, ROUNDED_INPUTS).into_owned();
+        let rounded = data.domain.rounded(&exact);
+        let region = |region: &Region| {
+            let relative_std = RelativeStd::new(region, data, &fresh);
+            RegionCalibration {
+                relative_std,
+                optimism: optimism(region),
+                is_held_to_left_out: false,
+                rounding: region.regression.predict(&rounded) - region.regression.predict(&exact),
+            }
+        };
+        let mut regions: Vec<RegionCalibration> = surrogate.regions.iter().map(region).collect();
 
-        let mut scores = Vec::new();
-        for (region, decoder) in decoders.iter().enumerate() {
-            let (levels, left_out) =
-                (bars.levels(region, decoder), &bars.relative_stds[region].left_out);
-            let step = decoder.points.len().div_ceil(512).max(1);
-            for point in (0..decoder.points.len()).step_by(step) {
-                let errors = decoder.residuals.column(point);
-                let score = |(error, &run): (&f64, &usize)| {
-                    (error.abs() / (levels[point] * left_out[run]), step)
-                };
-                scores.extend(errors.iter().zip(&decoder.probes).map(score));
+        let scores = regions.iter().zip(decoders).flat_map(|(own, decoder)| own.scores(decoder));
+        // A few runs cannot show that errors have lighter tails than a normal distribution.
+        let factor = (quantile(scores, 0.95) / INTERVAL).max(1.0);
+        for (own, decoder) in regions.iter_mut().zip(decoders) {
+            // An error bar never needs to be wider than its field's range.
+            let in_ranges = |(point, (level, _)): (&Point, (f64, FoldKind))| {
+                let [low, high] = data.limits[data.field_of(point)].runs;
+                factor * own.optimism * level * point.error_scale() / (high - low)
+            };
+            let widest =
+                decoder.points.iter().zip(own.levels(decoder)).map(in_ranges).fold(0.0, f64::max);
+            own.relative_std.lower_ceiling(widest.recip());
+            let levels: f64 = own.levels(decoder).iter().map(|(level, _)| level).sum();
+            let expected = own.optimism * levels * own.relative_std.root_mean_square;
+            own.is_held_to_left_out = decoder
+                .left_out_errors
+                .as_ref()
+                .is_some_and(|errors| LEFT_OUT_FACTOR * errors.iter().sum::<f64>() < expected);
+        }
+        Self { regions, factor }
+    }
+
+    /// The errors of a decoder of each region.
+    pub fn apply(&self, decoders: Vec<Decoder>) -> Vec<Calibrated> {
+        let apply = |(own, decoder): (&RegionCalibration, Decoder)| {
+            let changes = root_mean_squares(&host::mul_tr(&own.rounding, &decoder.weights));
+            let rounding: Vec<f64> = changes
+                .iter()
+                .zip(&decoder.sensitivities)
+                .map(|(change, slope)| change * slope)
+                .collect();
+            let (levels, widenings) =
+                (own.levels(&decoder), FoldKind::ALL.map(|kind| few_sets(&decoder.rows, kind)));
+            let with_rounding = |error: f64, at: usize| error.hypot(rounding[at]);
+            let expect = |at: usize| {
+                with_rounding(own.optimism * levels[at].0 * own.relative_std.root_mean_square, at)
+            };
+            let expected = Vec::from_iter((0..levels.len()).map(expect));
+            let tolerance = |at: usize| match decoder
+                .left_out_errors
+                .as_ref()
+                .filter(|_| own.is_held_to_left_out)
+            {
+                Some(errors) => with_rounding(LEFT_OUT_FACTOR * errors[at], at),
+                None => expected[at],
+            };
+            let errors = (0..levels.len()).map(|at| tolerance(at).min(LARGEST_TOLERANCE)).collect();
+            let bar = |&(level, kind): &(f64, FoldKind)| {
+                self.factor * own.optimism * widenings[kind as usize] * level
+            };
+            let levels = levels.iter().map(bar).collect();
+            Calibrated { decoder, expected, errors, levels, rounding }
+        };
+        self.regions.iter().zip(decoders).map(apply).collect()
+    }
+}
+
+impl RegionCalibration {
+    /// Each point's `√(Σ w (r / s)² / Σ w)` over the rows of the kind of fold for which that is largest,
+    /// and that kind. A kernel can be wrong about which kind is the hardest.
+    fn levels(&self, decoder: &Decoder) -> Vec<(f64, FoldKind)> {
+        let (relative_std, rows) = (&self.relative_std, &decoder.rows);
+        let mut levels = vec![(1e-9, FoldKind::Runs); decoder.points.len()];
+        for kind in FoldKind::ALL {
+            let weight = |row: &HeldOutRow| f64::from(row.kind == kind) * relative_std.weight(row);
+            let total: f64 = rows.iter().map(weight).sum();
+            if total > 0.0 {
+                let factors = Vec::from_iter(
+                    rows.iter().map(|row| weight(row) / relative_std.of_row(row).powi(2)),
+                );
+                let own = weighted_root_mean_squares(&decoder.residuals, &factors, total);
+                levels
+                    .iter_mut()
+                    .zip(own)
+                    .filter(|(level, own)| *own > level.0)
+                    .for_each(|(level, own)| *level = (own.min(1e9), kind));
             }
         }
-        // A little over 95%, as held-out runs are a little easier than new ones.
-        bars.factor = weighted_quantile(scores, 0.957) / 1.96;
-        bars
+        levels
     }
 
-    /// Each point's deviation over its unit, where the relative deviation is 1.
-    pub fn levels(&self, region: usize, decoder: &Decoder) -> Vec<f64> {
-        let left_out = &self.relative_stds[region].left_out;
-        let level = |errors: &[f64]| {
-            let scaled = errors
+    /// For some of a decoder's points: each residual that set its level, over `level · s`, with its weight.
+    /// Each point's weights sum to the number of points that it stands for.
+    fn scores(&self, decoder: &Decoder) -> Vec<(f64, f64)> {
+        let (levels, relative_std, mut scores) =
+            (self.levels(decoder), &self.relative_std, Vec::new());
+        let rows = Vec::from_iter(
+            decoder
+                .rows
                 .iter()
-                .zip(&decoder.probes)
-                .map(|(error, &run)| (error / left_out[run]).powi(2));
-            self.factor * (scaled.sum::<f64>() / errors.len() as f64).sqrt().max(1e-9)
-        };
-        decoder.residuals.as_slice().chunks(decoder.probes.len()).map(level).collect()
+                .map(|row| (row.kind, relative_std.of_row(row), relative_std.weight(row))),
+        );
+        let counted =
+            Vec::from_iter((0..levels.len()).filter(|&point| decoder.points[point].counts()));
+        let picked = subsample(counted.len(), SCORED_POINTS);
+        for point in picked.iter().map(|&place| counted[place]) {
+            let ((level, kind), residuals) =
+                (levels[point], decoder.residuals.column(point).data.into_slice());
+            let own = residuals.iter().zip(&rows).filter(|(_, row)| row.0 == kind);
+            let share = counted.len() as f64
+                / (picked.len() as f64 * own.clone().map(|(_, row)| row.2).sum::<f64>());
+            scores.extend(
+                own.map(|(residual, (_, s, weight))| {
+                    (residual.abs() / (level * s), share * weight)
+                }),
+            );
+        }
+        scores
     }
 
-    /// A level with a further error, which is the same at all inputs.
-    pub fn widened(&self, region: usize, level: f64, deviation: f64) -> f64 {
-        level.hypot(deviation / self.relative_stds[region].usual)
+    /// An error bar's level with a further `deviation`, which is the same at all inputs.
+    pub fn widened(&self, level: f64, deviation: f64) -> f64 {
+        level.hypot(deviation / self.relative_std.usual)
     }
 
-    /// The mean share of the variance at a usual input that is such a further error, given its
-    /// deviation at each of the decoder's points.
-    pub fn flat_share(
-        &self,
-        region: usize,
-        decoder: &Decoder,
-        deviation: impl Fn(&Point) -> f64,
-    ) -> f64 {
-        let levels = self.levels(region, decoder).into_iter().zip(&decoder.points);
-        let shares = levels.map(|(level, point)| {
-            1.0 - (level / self.widened(region, level, deviation(point))).powi(2)
-        });
+    /// The mean share of the variance at a usual input that such `deviations` have, over some points.
+    pub fn flat_share(&self, levels: &[f64], deviations: impl Iterator<Item = f64>) -> f64 {
         // Part of that error grows towards the edges too.
-        (shares.sum::<f64>() / decoder.points.len().max(1) as f64).min(0.6)
+        const MOST_FLAT: f64 = 0.6;
+        let shares = levels
+            .iter()
+            .zip(deviations)
+            .map(|(&level, deviation)| 1.0 - (level / self.widened(level, deviation)).powi(2));
+        (shares.sum::<f64>() / levels.len().max(1) as f64).min(MOST_FLAT)
     }
+}
+
+/// The error of new runs over that of held-out ones: `OPTIMISM + parameters / (runs · modes)`.
+///
+/// A kernel's parameters are fitted again for each fold, but its form was chosen on all runs. That
+/// gains the more by chance, the fewer values judged it. `modes` is the number of latent values that
+/// share the held-out error: `(Σ e)² / Σ e²` for their RMSEs e.
+fn optimism(Region { held_out, coefficients, .. }: &Region) -> f64 {
+    let runs = Vec::from_iter(held_out.rows.iter().map(|own| own.row.run));
+    let errors = root_mean_squares(&(&held_out.latents - coefficients.select_rows(&runs)));
+    let modes =
+        errors.iter().sum::<f64>().powi(2) / errors.iter().map(|error| error * error).sum::<f64>();
+    OPTIMISM + held_out.chosen_parameters / modes.max(1.0)
+}
+
+/// How much wider an interval must be whose level rests on the m independent sets of `rows` of one kind.
+///
+/// `1 + 2.5 / m` is about the ratio of Student's t to the normal quantile, for half as many degrees of
+/// freedom: errors are far from normal. Under four sets, the largest of several kinds is margin enough.
+fn few_sets(rows: &[HeldOutRow], kind: FoldKind) -> f64 {
+    let sets = rows.chunk_by(|a, b| a.kind.is_grouped() && a.row.fold == b.row.fold);
+    1.0 + 2.5 / sets.filter(|set| set[0].kind == kind).count().max(4) as f64
+}
+
+/// `√(Σ factor · value² / total)` of each column; infinite if it is not a number.
+fn weighted_root_mean_squares(values: &DMatrix<f64>, factors: &[f64], total: f64) -> Vec<f64> {
+    let sum = |column: &[f64]| {
+        column.iter().zip(factors).map(|(value, factor)| factor * value * value).sum::<f64>()
+    };
+    values
+        .as_slice()
+        .chunks(factors.len())
+        .map(|column| (sum(column) / total).sqrt().min(f64::INFINITY))
+        .collect()
 }

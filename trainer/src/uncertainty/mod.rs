@@ -1,10 +1,12 @@
 //! Uncertainty: from held-out errors to the error to expect, and to error bars.
 
-pub mod advice;
 mod calibration;
+mod claims;
+mod overshoot;
 mod relative_std;
 
 pub use self::{
-    calibration::Calibration,
-    relative_std::{MOST_RUNS, weighted_quantile},
+    calibration::{Calibrated, Calibration, INTERVAL, RegionCalibration},
+    claims::{Claims, FieldClaim},
+    overshoot::restrain,
 };

@@ -2,9 +2,9 @@
 
 mod compared;
 mod errors;
-mod folds;
 mod gate;
 mod names;
+mod pooled;
 mod table;
 mod tally;
 #[cfg(test)]
@@ -16,17 +16,16 @@ use nirom_runtime::{Model, PredictError};
 use nirom_study::{RunSource, Study, StudyError};
 use serde::Serialize;
 
-pub(crate) use self::{compared::ComparedRuns, tally::INTERVAL};
-use self::{
-    compared::ComparedRuns as Trial,
-    totals::{MOST_KEPT, Totals},
-    verifier::{Verifier, accepts},
-};
+pub(crate) use self::{compared::ComparedRuns, pooled::Pooled};
 pub use self::{
     errors::{Errors, FieldErrors, LargestError, PeakError, WorstPoint},
     gate::Miss,
     names::{point_name, split_unit, with_unit},
     table::TableRow,
+};
+use self::{
+    totals::{MOST_KEPT, Totals},
+    verifier::{Verifier, accepts},
 };
 use crate::{Outside, Predictor};
 
@@ -66,8 +65,8 @@ pub enum VerifyError {
 /// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct VerifyConfig {
-    /// Predict runs that are out of range at the nearest valid inputs, instead of skipping them.
-    pub clamp: bool,
+    /// What to do with the runs that a model does not accept. Refused ones are skipped.
+    pub outside: Outside,
 }
 
 /// How one model did.
@@ -110,15 +109,7 @@ impl VerifyConfig {
         models: &[Model],
         study: &dyn RunSource,
     ) -> Result<Vec<Verification>, VerifyError> {
-        Self::verify_with(self.clamp.into(), models, study)
-    }
-
-    /// [`Self::verify`], with a choice of what to do with the runs that a model does not accept.
-    pub fn verify_with(
-        outside: Outside,
-        models: &[Model],
-        study: &dyn RunSource,
-    ) -> Result<Vec<Verification>, VerifyError> {
+        let outside = self.outside;
         let runs = study.runs();
         let mut verifiers: Vec<_> =
             models.iter().map(|model| Verifier::new(model, outside)).collect();

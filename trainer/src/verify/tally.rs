@@ -9,10 +9,8 @@ use super::{ComparedRuns, LargestError, VerifyError};
 use crate::{
     lanes::{combine, sum_of_squares, update},
     predict::{PARALLEL_VALUES, ROW_VALUES},
+    uncertainty::INTERVAL,
 };
-
-/// The half-width of a 95% interval, in standard deviations.
-pub const INTERVAL: f64 = 1.96;
 
 /// Points that are predicted together: enough to outweigh a model's shared stages.
 const BLOCK_POINTS: usize = 1 << 16;

@@ -1,11 +1,8 @@
 //! The inputs on which a fitted model is refitted by least squares.
 
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, RowDVector};
 
-use crate::{
-    data::{Draw, domain::MARGIN},
-    regress::gp::Kernel,
-};
+use crate::{data::Draw, matrices::stack, regress::gp::Kernel};
 
 /// Inputs with least-squares weights.
 pub struct Design {
@@ -16,23 +13,40 @@ pub struct Design {
 }
 
 impl Design {
-    /// Two thirds are typical inputs. The rest have a hundredth of their weight, and crowd towards the
-    /// faces of the warped box as Chebyshev nodes do, which keeps a series from oscillating there.
+    /// Two thirds are typical inputs. The rest weigh little, and keep a series from oscillating far from
+    /// those. A third of them lie on the boundary of the accepted inputs, and the others crowd towards
+    /// the faces of the warped box as Chebyshev nodes do.
+    ///
+    /// Outside a support the model is only ever asked to extrapolate, so nodes there weigh just enough
+    /// to keep it finite.
     pub fn new(draw: &mut Draw, count: usize, kernel: &Kernel) -> Self {
-        let edges = draw.hypercube(count / 3, |input| {
+        const EDGE_WEIGHT: f64 = 0.01;
+        const UNSUPPORTED_WEIGHT: f64 = 1e-8;
+        let domain = draw.domain;
+        let nodes = draw.hypercube(2 * count / 9, |input| {
             let warp = kernel.warp(input);
-            let (low, high) = (warp.apply(-MARGIN), warp.apply(1.0 + MARGIN));
+            let [low, high] = domain.valid_unit(input).map(|end| warp.apply(end));
             move |share: f64| {
                 warp.undo(low + (high - low) * (0.5 - 0.5 * (std::f64::consts::PI * share).cos()))
             }
         });
-        let inner = count - edges.nrows();
-        let mut unit = draw.typical_or_run(inner).resize_vertically(count, 0.0);
-        unit.rows_mut(inner, edges.nrows()).copy_from(&edges);
-        let light = 0.01;
-        let total = inner as f64 + light * edges.nrows() as f64;
-        let roots = (0..count).map(|row| (if row < inner { 1.0 } else { light } / total).sqrt());
-        Self { unit, roots: roots.collect() }
+        let boundary = draw.boundary(count / 9);
+        let mut weights = vec![1.0; count - boundary.nrows() - nodes.nrows()];
+        let typical = draw.typical_or_run(weights.len());
+        weights.resize(count - nodes.nrows(), EDGE_WEIGHT);
+        let is_accepted =
+            |node: RowDVector<f64>| domain.accepts(&domain.to_inputs(node.iter().copied()));
+        let weight = |node| {
+            if domain.support.is_none() || is_accepted(node) {
+                EDGE_WEIGHT
+            } else {
+                UNSUPPORTED_WEIGHT
+            }
+        };
+        weights.extend(nodes.row_iter().map(|node| weight(node.into_owned())));
+        let total: f64 = weights.iter().sum();
+        let roots = weights.iter().map(|weight| (weight / total).sqrt()).collect();
+        Self { unit: stack(&[typical, boundary, nodes]), roots }
     }
 
     /// Takes each column's weighted mean out and weighs the rows, so that Aᵀ B is a covariance.

@@ -71,21 +71,8 @@ pub fn chebyshev_warp(
     domain: &Domain,
     input: usize,
     warp: data::Warp,
-    [gain, offset]: [f64; 2],
+    gain_and_offset: [f64; 2],
     degree: u16,
 ) -> Warp {
-    let (origin, width) = domain.interval(input);
-    // With a floor of −1 in f32, the logarithm would be infinite.
-    let floor = warp.floor.max(-1.0 + 2e-7);
-    let [origin, slope, floor, gain, offset] =
-        [origin, warp.slope / width, floor, gain / warp.theta, offset].map(|x| x as f32);
-    Warp {
-        source: Register::input(domain.active[input]),
-        degree,
-        origin,
-        slope,
-        floor,
-        gain,
-        offset,
-    }
+    Warp::from(&domain.warp_record(input, warp, gain_and_offset, degree))
 }

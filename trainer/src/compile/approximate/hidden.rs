@@ -180,15 +180,14 @@ mod tests {
             layer.weights.apply(|weight| *weight = 1.5 * *weight + random.random_range(-0.1..0.1));
         }
         let runs = DMatrix::from_fn(40, 2, |run, j| (run * (1 + 6 * j) % 40) as f64 / 39.0);
-        let mut draw = Draw::new(&runs, 0, 0);
+        let domain = Domain::of_ranges(vec![[0.0, 1.0], [-4.0, 4.0]]);
+        let mut draw = Draw::new(&domain, &runs, 0, 0);
         let design =
             Design::new(&mut draw, 600, &Kernel::plain(nirom_linalg::kernel::Shape::Rbf, 2));
         let mut coordinates = network.features(&design.unit);
         design.centre(&mut coordinates);
         let hidden = HiddenLayers::new(&network, &design, &coordinates);
 
-        let (ranges, valid) = (vec![[0.0, 1.0], [-4.0, 4.0]], vec![[-0.05, 1.05], [-4.4, 4.4]]);
-        let domain = Domain { ranges, active: vec![0, 1], valid };
         let mut program = Program::new(2);
         let registers =
             hidden.emit(&mut program, &domain, &[true; NEURONS], Price::new(price, None));

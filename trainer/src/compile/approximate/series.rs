@@ -251,7 +251,8 @@ mod tests {
     fn a_series_finds_a_polynomial_and_its_stages_compute_its_terms() {
         let runs = DMatrix::from_fn(20, 3, |run, j| (run * [1, 3, 7][j] % 20) as f64 / 19.0);
         let kernel = Kernel::plain(Shape::Rbf, 3);
-        let design = Design::new(&mut Draw::new(&runs, 0, 0), 300, &kernel);
+        let domain = Domain::of_ranges(vec![[0.0, 1.0]; 3]);
+        let design = Design::new(&mut Draw::new(&domain, &runs, 0, 0), 300, &kernel);
         let u = |row: usize, j: usize| design.unit[(row, j)];
         let mut targets = DMatrix::from_fn(300, 1, |row, _| {
             u(row, 0).powi(3) + u(row, 0) * u(row, 1) * u(row, 2)
@@ -262,11 +263,6 @@ mod tests {
 
         // Some terms are left out, so that the others lack the terms that they are products of.
         let used = Vec::from_iter((0..series.count()).map(|term| term % 2 == 1));
-        let domain = Domain {
-            ranges: vec![[0.0, 1.0]; 3],
-            active: vec![0, 1, 2],
-            valid: vec![[0.0, 1.0]; 3],
-        };
         let mut program = Program::new(3);
         let registers = series.emit(&mut program, &domain, &used, Price::new(0.0, None));
         let mut values = vec![1.0, 0.25, 0.5, 0.875];

@@ -108,6 +108,25 @@ impl<'a> Inverted<'a> {
         weights.transpose()
     }
 
+    /// The matrix that takes all runs' values to predictions for the `held` ones, from the `precision`.
+    ///
+    /// Held out all at once, their residuals are `(P_HH)⁻¹ P_H z`. Each on its own, `P_HH` is its diagonal.
+    pub fn held_out_smoother(
+        precision: &DMatrix<f64>,
+        held: &[usize],
+        at_once: bool,
+    ) -> DMatrix<f64> {
+        let rows = precision.select_rows(held);
+        let mut smoother = if at_once {
+            let own = rows.select_columns(held);
+            -factorise(&own, f64::EPSILON * own.diagonal().max()).solve(rows)
+        } else {
+            rows.map_with_location(|row, _, entry| -entry / precision[(held[row], held[row])])
+        };
+        held.iter().enumerate().for_each(|(row, &run)| smoother[(row, run)] += 1.0);
+        smoother
+    }
+
     /// A cost's gradient in each parameter, from the lower triangle of d cost / dK.
     pub fn backward(self, mut by_matrix: DMatrix<f64>) -> Kernel {
         let (at, runs, by_noise) = (&self.features, self.unit.nrows(), by_matrix.trace());

@@ -5,6 +5,7 @@ mod inverted;
 mod kernel;
 mod optimise;
 mod posterior;
+mod priors;
 #[cfg(test)]
 mod tests;
 mod variants;
@@ -16,8 +17,9 @@ pub use self::{
     cost::Objective,
     inverted::Inverted,
     kernel::{Features, Kernel, Part},
-    optimise::{Effort, FEW_RUNS, optimise},
+    optimise::{Effort, optimise},
     posterior::Posterior,
+    priors::FEW_RUNS,
     variants::{SHAPES, Term},
 };
 use crate::jitter::until_definite;

@@ -5,7 +5,7 @@ use nirom_linalg::Device;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::{optimise::parameters, *};
+use super::{priors::parameters, *};
 
 fn random(rows: usize, columns: usize, seed: u64) -> DMatrix<f64> {
     let mut random = ChaCha8Rng::seed_from_u64(seed);
@@ -59,6 +59,21 @@ fn residuals_equal_those_of_refitting_without_each_run() {
 }
 
 #[test]
+fn one_inverse_gives_the_predictions_of_refitting_without_a_group() {
+    let (unit, targets, kernel) = (random(12, 3, 1), random(12, 2, 2), full(SHAPES[1]));
+    let (held, fitted) = ([2, 3, 7], [0, 1, 4, 5, 6, 8, 9, 10, 11]);
+    let without = solve(&kernel, &unit.select_rows(&fitted), &targets.select_rows(&fitted));
+    let precision = Inverted::new(&kernel, &unit).precision();
+    let [together, alone] = [true, false]
+        .map(|at_once| Inverted::held_out_smoother(&precision, &held, at_once) * &targets);
+    assert!((together - without.predict(&unit.select_rows(&held))).amax() < 1e-9);
+    assert!(
+        (alone - (&targets - solve(&kernel, &unit, &targets).residuals).select_rows(&held)).amax()
+            < 1e-9
+    );
+}
+
+#[test]
 fn the_cost_of_one_mode_is_the_gaussian_log_density() {
     let (runs, kernel) = (15, full(SHAPES[2]));
     let (unit, z) = (random(runs, 3, 3), random(runs, 1, 4));
@@ -83,10 +98,10 @@ fn gradients_match_finite_differences() {
     for objective in [Objective::Likelihood, Objective::LeftOut] {
         for kernel in SHAPES.map(full).into_iter().chain([Kernel::plain(SHAPES[1], 3)]) {
             let mut gradient = objective.cost(&kernel, &unit, &targets).1;
-            for (index, (&mut slope, _)) in parameters(&mut gradient).enumerate() {
+            for (index, &mut slope) in parameters(&mut gradient).enumerate() {
                 let cost = |step: f64| {
                     let mut moved = kernel.clone();
-                    *parameters(&mut moved).nth(index).unwrap().0 += step;
+                    *parameters(&mut moved).nth(index).unwrap() += step;
                     objective.cost(&moved, &unit, &targets).0
                 };
                 let numeric = (cost(1e-5) - cost(-1e-5)) / 2e-5;
@@ -103,7 +118,8 @@ fn gradients_match_finite_differences() {
 fn optimising_finds_the_noise_and_the_idle_input() {
     let (unit, noise) = (random(120, 2, 7), random(120, 1, 8).add_scalar(-0.5) * 0.1);
     let targets = DMatrix::from_fn(120, 1, |run, _| (6.0 * unit[(run, 0)]).sin()) + &noise;
-    let kernel = optimise(&Kernel::plain(SHAPES[0], 2), &unit, &targets, Effort::FULL);
+    let kernel =
+        optimise(&Kernel::plain(SHAPES[0], 2), &unit, &targets, Effort::FULL, &Default::default());
     assert!(kernel.scales[1] < kernel.scales[0] - 3.0, "{kernel:?}");
     let ratio = solve(&kernel, &unit, &targets).residuals.norm() / noise.norm();
     assert!((0.9..1.15).contains(&ratio), "{ratio}");
@@ -116,9 +132,10 @@ fn detail_holds_a_fast_ripple_in_one_input_on_a_smooth_function_of_all() {
         (unit[(run, 0)] * unit[(run, 1)] + unit[(run, 2)]).exp()
             + 0.05 * (25.0 * unit[(run, 0)]).sin()
     });
-    let plain = optimise(&Kernel::plain(SHAPES[1], 3), &unit, &targets, Effort::FULL);
+    let plain =
+        optimise(&Kernel::plain(SHAPES[1], 3), &unit, &targets, Effort::FULL, &Default::default());
     let start = plain.with(Term::Detail, &unit, &targets).unwrap();
-    let detailed = optimise(&start, &unit, &targets, Effort::FULL);
+    let detailed = optimise(&start, &unit, &targets, Effort::FULL, &Default::default());
     let [plain, detailed] =
         [plain, detailed].map(|it| solve(&it, &unit, &targets).residuals.norm());
     assert!(detailed < plain / 2.5, "{detailed} against {plain}");

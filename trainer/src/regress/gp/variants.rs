@@ -4,6 +4,7 @@ use nalgebra::DMatrix;
 use nirom_linalg::{host, kernel::Shape};
 
 use super::{Kernel, Objective};
+use crate::data::spacing::suggested_warp;
 
 /// The shapes, smoothest first.
 pub const SHAPES: [Shape; 3] = [Shape::Rbf, Shape::Matern52, Shape::Matern32];
@@ -33,6 +34,22 @@ impl Term {
 }
 
 impl Kernel {
+    /// A start for the runs at the `unit` inputs, with the warps that they suggest.
+    pub fn warped(shape: Shape, unit: &DMatrix<f64>) -> Self {
+        let warps = (0..unit.ncols()).map(|input| suggested_warp(unit, input)).collect();
+        Self { warps, ..Self::plain(shape, unit.ncols()) }
+    }
+
+    pub fn has(&self, term: Term) -> bool {
+        match term {
+            Term::Tilts => !self.tilts.is_empty(),
+            Term::Loads => !self.loads.is_empty(),
+            Term::Direction(earlier) => self.directions.len() > earlier * self.inputs(),
+            Term::Bends => !self.bends.is_empty(),
+            Term::Detail => !self.detail.is_empty(),
+        }
+    }
+
     /// A smoother shape reaches further, so it needs shorter length scales for the same data.
     pub fn reshaped(&self, shape: Shape) -> Self {
         let roughness = |shape| SHAPES.iter().position(|&other| other == shape).unwrap_or(0) as f64;

@@ -14,13 +14,13 @@ use super::{
 use crate::{
     TrainError,
     data::{Data, Point},
+    matrices::stack,
     reduce::{Pod, Standardised},
     regress::network::{
         descent::{Examples, Loss, Schedule},
         layers::{Network, forward, xavier},
         optimiser::Method,
     },
-    validate::residuals::stack,
 };
 
 /// Modes beyond this share of the energy are below the round-off of an f32 product.
@@ -48,7 +48,8 @@ pub fn train(
     pod: &Pod,
     modes: &Modes,
 ) -> Result<(Network, Validation), TrainError> {
-    let Setting { training, holdout, config, seed, .. } = *setting;
+    let Setting { training, config, seed, .. } = *setting;
+    let holdout = &training.holdout;
     let (fields, unit) = (standardised_fields(setting)?, &training.data.unit);
     let ((runs, points), latent) = (fields.shape(), config.latent.unwrap_or(16));
     let (widths, random) = (widths(config, &training.data)?, &mut ChaCha8Rng::seed_from_u64(seed));
@@ -91,10 +92,10 @@ pub fn train(
     };
     // The autoencoder has seen the held-out runs; the latent network, which errs more, has not.
     let mut predicted = Vec::new();
-    for fold in &holdout.folds {
-        predicted.push(regress(&fold.fitted)?.predict(&unit.select_rows(&fold.held)));
+    for fold in &holdout.splits.folds {
+        predicted.push(regress(&fold.fitted(runs))?.predict(&unit.select_rows(&fold.held)));
     }
-    let reconstructed = modes.decode(&forward(&decoder, &latents.select_rows(&holdout.held)));
+    let reconstructed = modes.decode(&forward(&decoder, &latents.select_rows(&holdout.runs)));
     let validation = Validation::new(holdout, modes.decode(&stack(&predicted)), &reconstructed);
     Ok((regress(&(0..runs).collect::<Vec<_>>())?, validation))
 }

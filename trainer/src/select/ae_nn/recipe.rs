@@ -13,9 +13,9 @@ use super::{
 };
 use crate::{
     TrainError,
+    matrices::stack,
     regress::network::{Network, descent::Schedule},
-    select::holdout::Fold,
-    validate::residuals::stack,
+    validate::Fold,
 };
 
 const MOST_STAGES: usize = 6;
@@ -28,7 +28,7 @@ const LONG_STAGE: u32 = 1200;
 const COMMITTEE: usize = 3;
 
 /// The stage that did best on the held-out runs.
-pub struct Search {
+pub struct Stages {
     /// Each fold's network after it.
     trials: Vec<Trial>,
     /// The weight decay of each stage up to it.
@@ -39,15 +39,17 @@ pub struct Search {
     pub dropped: bool,
 }
 
-impl Search {
+impl Stages {
     /// Lowers the weight decay while that helps, and while the NRMSE could still reach `rival`.
     pub fn new(setting: &Setting, rival: f64) -> Result<Self, TrainError> {
-        let (folds, context) = (&setting.holdout.folds, &setting.training.context);
+        let (folds, context) = (&setting.training.holdout.splits.folds, &setting.training.context);
+        let runs = setting.training.data.runs();
         context.step("Training networks", MOST_STAGES)?;
-        let start = |(member, fold): (usize, &Fold)| Trial::new(setting, &fold.fitted, member);
+        let start =
+            |(member, fold): (usize, &Fold)| Trial::new(setting, &fold.fitted(runs), member);
         let mut trials: Vec<Trial> =
             folds.par_iter().enumerate().map(start).collect::<Result<_, _>>()?;
-        let first = FIRST_DECAY * (folds[0].fitted.len() as f64).sqrt();
+        let first = FIRST_DECAY * ((runs - folds[0].held.len()) as f64).sqrt();
         let decays: Vec<f64> =
             (0..MOST_STAGES as i32).map(|stage| first * FALL.powi(stage)).collect();
 
@@ -65,7 +67,7 @@ impl Search {
             let parts: Vec<_> =
                 trials.par_iter_mut().zip(folds).map(tune).collect::<Result<_, _>>()?;
             let (predicted, before) = (stack(&parts), least);
-            let nrmse = setting.holdout.nrmse(&predicted);
+            let nrmse = setting.training.holdout.loss(&predicted).total;
             context.advance()?;
             if nrmse < least || stage == 1 {
                 best = Self {
@@ -79,9 +81,9 @@ impl Search {
             if stage == MOST_STAGES || stage == best.decays.len() + 2 {
                 break;
             }
-            // What the later stages and a blend may still gain: rarely more than the last gain squared.
-            let hope = if stage == 1 { 0.2 } else { 0.7 * (least / before).powi(2) };
-            if hope * least > rival {
+            // Later stages rarely gain more than the last gain twice over, or fivefold after the first.
+            let reachable = least * if stage == 1 { 0.2 } else { 0.9 * (least / before).powi(2) };
+            if reachable > rival {
                 return Ok(Self { dropped: true, ..best });
             }
         }
@@ -89,10 +91,10 @@ impl Search {
     }
 
     pub fn validation(&self, setting: &Setting) -> Validation {
-        let trials = self.trials.iter().zip(&setting.holdout.folds);
+        let trials = self.trials.iter().zip(&setting.training.holdout.splits.folds);
         let parts: Vec<_> =
             trials.map(|(trial, fold)| trial.reconstruct(setting, &fold.held)).collect();
-        Validation::new(setting.holdout, self.predicted.clone(), &stack(&parts))
+        Validation::new(&setting.training.holdout, self.predicted.clone(), &stack(&parts))
     }
 
     /// Networks for all runs' `coefficients` on the final modes, each with its last schedule.
@@ -102,9 +104,12 @@ impl Search {
         coefficients: &DMatrix<f64>,
     ) -> Result<Vec<(Network, Schedule)>, TrainError> {
         let (unit, context) = (&setting.training.data.unit, &setting.training.context);
-        let has_gaps = !setting.training.gaps.is_empty();
-        let count =
-            if has_gaps || stage_steps(unit) >= LONG_STAGE { COMMITTEE } else { self.trials.len() };
+        let has_groups = setting.training.splits.has_groups();
+        let count = if has_groups || stage_steps(unit) >= LONG_STAGE {
+            COMMITTEE
+        } else {
+            self.trials.len().min(COMMITTEE)
+        };
         context.step("Tuning networks on all runs", count)?;
         let member = |member: usize| {
             let fresh = || {
@@ -113,7 +118,7 @@ impl Search {
                 self.decays.iter().try_for_each(|&decay| trial.tune(setting, decay)).map(|()| trial)
             };
             // A network that has settled without a whole level does not recover by tuning.
-            let known = self.trials.get(member).filter(|_| !has_gaps);
+            let known = self.trials.get(member).filter(|_| !has_groups);
             let trial = known.cloned().map_or_else(fresh, Ok)?;
             trial
                 .conclude(setting, coefficients)

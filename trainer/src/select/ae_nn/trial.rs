@@ -7,7 +7,7 @@ use rand_chacha::ChaCha8Rng;
 use super::{Setting, config::check_size, error_split::closest, modes::Modes};
 use crate::{
     Rank, TrainError,
-    data::levels::suggested_warp,
+    data::spacing::suggested_warp,
     reduce::{Pod, Standardised},
     regress::network::{
         descent::{Examples, Loss, Schedule},
@@ -15,10 +15,9 @@ use crate::{
         optimiser::Method,
     },
     subsample::subsample,
+    work_limits::SNAPSHOT_RUNS,
 };
 
-/// The most runs from which a trial takes its modes.
-const MOST_SNAPSHOTS: usize = 600;
 /// Unless the user sets the rank: the most modes, and the energy that may be left out.
 const MOST_MODES: usize = 64;
 const TAIL: f64 = 1e-7;
@@ -60,9 +59,10 @@ pub struct Trial {
 impl Trial {
     /// Trains the autoencoder, and then the latent network on the encoder's values.
     pub fn new(setting: &Setting, runs: &[usize], member: usize) -> Result<Self, TrainError> {
-        let Setting { training, holdout, config, transform, rank, seed } = *setting;
+        let Setting { training, config, transform, rank, seed } = *setting;
+        let holdout = &training.holdout;
         let block = holdout.block.select_runs(runs);
-        let snapshots = block.select_runs(&subsample(runs.len(), MOST_SNAPSHOTS));
+        let snapshots = block.select_runs(&subsample(runs.len(), SNAPSHOT_RUNS));
         let scaling = Standardised::new(&snapshots, transform);
         let pod = Pod::of(&scaling.values, rank.most_modes().min(block.points.len()));
         let modes = Modes::new(scaling, &targets(&pod, rank).0);
@@ -130,7 +130,7 @@ impl Trial {
         let (front, decoder) = self.network.layers.split_at(self.front);
         let front = Network { warps: self.network.warps.clone(), layers: front.into() };
         let latents = front.predict(&setting.training.data.unit.select_rows(runs));
-        let targets = self.modes.encode(setting.holdout.block.values.select_rows(runs));
+        let targets = self.modes.encode(setting.training.holdout.block.values.select_rows(runs));
         self.modes.decode(&closest(decoder, &latents, &targets))
     }
 
