@@ -1,8 +1,8 @@
 //! The loader past its checksum, and then every way to predict.
 #![no_main]
 
-use nirom_runtime::{Model, Prediction};
-use nirom_shared::{Header, checksum};
+use nirom_runtime::{Model, PredictError, Prediction};
+use nirom_shared::{Header, category_code, checksum};
 
 /// Larger buffers than this only slow the search; their size is the caller's to refuse.
 const MAX_VALUES: usize = 1 << 16;
@@ -16,6 +16,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         words[Header::BYTES / 4 - 1] = len as u32;
         words[len / 4 - 1] = checksum(&bytemuck::cast_slice(&words)[..len - 4]);
     }
+    _ = category_code(bytes, "a", "b");
     if let Ok(model) = Model::load(bytemuck::cast_slice(&words)) {
         exercise(&model);
     }
@@ -26,6 +27,7 @@ fn exercise(model: &Model) {
     assert_eq!(model.inputs().count(), shape.inputs);
     assert_eq!(model.fields().map(|(_, points)| points.len()).sum::<usize>(), shape.outputs);
     _ = model.notes();
+    _ = model.category("a", "b");
     model.claims().for_each(|claim| _ = claim.worst_runs.iter().count());
     if shape.scratch > MAX_VALUES || shape.outputs > MAX_VALUES {
         return;
@@ -34,13 +36,18 @@ fn exercise(model: &Model) {
     let mut out = vec![0.0; shape.outputs];
     for start in [f32::MIN, 0.5] {
         let mut inputs = vec![start; shape.inputs];
-        read(model.extrapolate(&inputs, &mut scratch).unwrap(), &mut out);
+        read(model, model.extrapolate(&inputs, &mut scratch), &mut out);
         model.clamp(&mut inputs);
-        read(model.predict(&inputs, &mut scratch).unwrap(), &mut out);
+        read(model, model.predict(&inputs, &mut scratch), &mut out);
     }
 }
 
-fn read(mut prediction: Prediction, out: &mut [f32]) {
+fn read(model: &Model, prediction: Result<Prediction, PredictError>, out: &mut [f32]) {
+    // Loading does not check that ranges and support suit the codes of categories.
+    if prediction.is_err() && !model.blob().sections.categories.inputs.is_empty() {
+        return;
+    }
+    let mut prediction = prediction.unwrap();
     let count = out.len();
     let points = [0, count as u32 / 2, count as u32 - 1];
     prediction.field(out).unwrap();

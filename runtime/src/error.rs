@@ -21,6 +21,13 @@ pub enum PredictError {
         /// Its lowest and highest valid value.
         range: [f32; 2],
     },
+    /// An input with categories has a value between their codes. One beyond them is `OutOfRange`.
+    NoSuchCategory {
+        /// The input's position.
+        input: usize,
+        /// Its value.
+        value: f32,
+    },
     /// Each input is within its range, but no training run is near this combination of them.
     Unsupported,
     /// The scratch buffer is shorter than [`Shape::scratch`](crate::Shape::scratch).
@@ -58,6 +65,9 @@ impl fmt::Display for PredictError {
             }
             Self::OutOfRange { input, value, range: [low, high] } => {
                 write!(f, "input {input} is {value:?}, outside its valid range {low:?} to {high:?}")
+            }
+            Self::NoSuchCategory { input, value } => {
+                write!(f, "input {input} is {value:?}, which is not the code of a category")
             }
             Self::Unsupported => f.write_str("no training run is near this combination of inputs"),
             Self::ScratchTooSmall { needed, given } => {

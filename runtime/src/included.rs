@@ -7,7 +7,8 @@ use crate::{LoadError, Model, PredictError, Prediction, Shape};
 /// Embeds a blob, aligned, as a module. The path is relative to the file that names it.
 ///
 /// The module has the lengths `INPUTS`, `OUTPUTS` and `SCRATCH`, the bytes `BLOB`, and `load()`,
-/// which gives a [`SizedModel`]. A file that is not a model of this release fails to compile.
+/// which gives a [`SizedModel`]. Its `const fn category(input, name)` is [`Model::category`] at compile
+/// time. A file that is not a model of this release fails to compile.
 ///
 /// ```ignore
 /// nirom_runtime::include_model!(mod spill = "spill.nirom");
@@ -36,6 +37,11 @@ macro_rules! include_model {
             /// The same for `extrapolate`.
             pub const EXTRAPOLATION_SCRATCH: usize = SHAPE.extrapolation_scratch();
 
+            /// The code of the category `name` of the input called `input`, also at compile time.
+            pub const fn category(input: &str, name: &str) -> Option<f32> {
+                ALIGNED.category(input, name)
+            }
+
             /// Checks the model's bytes.
             pub fn load()
             -> Result<$crate::SizedModel<'static, INPUTS, OUTPUTS, SCRATCH>, $crate::LoadError> {
@@ -60,6 +66,12 @@ impl Aligned<[u8]> {
             Err(LoadError::NotABlob) => panic!("the file is not a nirom model"),
             _ => panic!("the model is cut short"),
         }
+    }
+
+    /// For [`include_model!`].
+    #[doc(hidden)]
+    pub const fn category(&self, input: &str, name: &str) -> Option<f32> {
+        nirom_shared::category_code(&self.0, input, name)
     }
 }
 

@@ -22,6 +22,7 @@ mod lanes;
 #[macro_use]
 mod cpu;
 
+mod categories;
 mod error;
 mod exp;
 mod extrapolate;

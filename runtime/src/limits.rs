@@ -2,7 +2,7 @@
 
 use core::hint::cold_path;
 
-use nirom_shared::{Limit, layer::PANEL};
+use nirom_shared::{Limit, MISSING, layer::PANEL};
 
 use crate::{Model, lanes::keep_rolled, points::Points};
 
@@ -43,7 +43,7 @@ fn keep(low: i32, high: i32, mut values: &mut [f32]) {
     keep_each(low, high, values);
 }
 
-/// A scalar core stores only the values that change.
+/// A scalar core stores only the values that change. The NaN of a missing point stays.
 #[inline(never)]
 fn keep_each(low: i32, high: i32, values: &mut [f32]) {
     for value in values {
@@ -53,7 +53,8 @@ fn keep_each(low: i32, high: i32, values: &mut [f32]) {
             if !cfg!(simd) {
                 cold_path();
             }
-            *value = f32::from_bits(ordered(key.max(low).min(high)) as u32);
+            let kept = if key == MISSING as i32 { key } else { key.max(low).min(high) };
+            *value = f32::from_bits(ordered(kept) as u32);
         }
     }
 }

@@ -5,7 +5,8 @@ use core::ops::Range;
 use nirom_shared::{Blob, Claim, Field, Input, Limit, LoadError, Notes, Shape};
 
 use crate::{
-    Isa, PredictError, Prediction, Support, lanes::keep_rolled, support::clamp_to_ranges, validate,
+    Isa, PredictError, Prediction, Support, categories::rounded, lanes::keep_rolled,
+    support::clamp_to_ranges, validate,
 };
 
 /// A validated blob. It borrows the bytes and copies no weights.
@@ -87,12 +88,18 @@ impl<'b> Model<'b> {
         self.blob.sections.claims.iter()
     }
 
-    /// Whether the model accepts these inputs: each is within its range, and all are in the support.
+    /// Whether the model accepts these inputs: each is within its range, those with categories are
+    /// whole, and all are in the support.
     #[inline(never)]
     pub fn check(&self, inputs: &[f32]) -> Result<(), PredictError> {
         let needed = self.shape().inputs;
         if inputs.len() != needed {
             return Err(PredictError::InputCount { needed, given: inputs.len() });
+        }
+        for input in self.coded_inputs() {
+            if let Some(&value) = inputs.get(input).filter(|&&value| rounded(value) != value) {
+                return Err(PredictError::NoSuchCategory { input, value });
+            }
         }
         for (input, (&value, &range)) in inputs.iter().zip(self.ranges()).enumerate() {
             keep_rolled();
@@ -108,8 +115,13 @@ impl<'b> Model<'b> {
 
     /// Moves finite inputs to a nearby place that the model accepts. It still refuses the others.
     ///
-    /// Inputs that it accepts already do not change.
+    /// Inputs that it accepts already do not change. An input with categories takes the nearest code.
     pub fn clamp(&self, inputs: &mut [f32]) {
+        for input in self.coded_inputs() {
+            if let Some(value) = inputs.get_mut(input) {
+                *value = rounded(*value);
+            }
+        }
         match self.support() {
             Some(support) => support.clamp(self.ranges(), inputs),
             None => _ = clamp_to_ranges(self.ranges(), inputs),

@@ -19,6 +19,8 @@ pub(crate) enum Output {
 type Reader = fn(&Model, &mut [f32], Output, Points, &mut [f32]) -> Result<(), PredictError>;
 
 /// A model at one set of inputs. Work that several reads share is done once.
+///
+/// A point that was missing in every training run is NaN, in the field and in its standard deviation.
 #[derive(Debug)]
 pub struct Prediction<'s> {
     model: &'s Model<'s>,

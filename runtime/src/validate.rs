@@ -3,7 +3,7 @@
 use core::ops::Range;
 
 use nirom_shared::{
-    Arena, ExactVariance, Limit, Product, Program, Shape, Stage, Tile, Warp,
+    Arena, ExactVariance, Limit, MISSING, Product, Program, Shape, Stage, Tile, Warp,
     layer::{Activation, FixedScale, Layer, PANEL},
 };
 
@@ -179,7 +179,7 @@ impl Check<'_> {
         each(layer.columns, |column| usize::from(column.index()) < self.written)?;
         if activation == Activation::FixedExp2 {
             require(FixedScale::from_bits(header.scale).is_valid() && header.float_columns == 0)?;
-        } else {
+        } else if header.offset != MISSING {
             finite(&[header.scale, header.offset])?;
         }
         for panel in 0..header.rows().div_ceil(PANEL) {

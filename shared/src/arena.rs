@@ -5,6 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::word::word;
 
+/// The bits of the value at a missing point: the quiet NaN that every processor keeps as it is.
+///
+/// The layer that writes missing points has it as its shared offset.
+pub const MISSING: u32 = 0x7FC0_0000;
+
 /// A run of records in the arena.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Span {

@@ -14,6 +14,7 @@ compile_error!("nirom blobs are little-endian and are read in place");
 
 mod arena;
 mod blob;
+mod category;
 mod header;
 pub mod layer;
 mod list;
@@ -21,12 +22,13 @@ mod schema;
 mod sections;
 mod word;
 
-pub use arena::{Arena, ExactVariance, Product, Span, Tile, Warp};
+pub use arena::{Arena, ExactVariance, MISSING, Product, Span, Tile, Warp};
 pub use blob::{Blob, checksum};
+pub use category::category_code;
 pub use header::{FIRST_VERSION, FORMAT_VERSION, Header, LoadError, MAGIC, Shape};
 pub use list::List;
 pub use schema::{Field, Input, KernelShape, MAX_AXES, Notes, Payload, Program, Stage};
-pub use sections::{Claim, Limit, Section, Sections, SupportSpans, WorstRun};
+pub use sections::{Categories, Claim, Limit, Section, Sections, SupportSpans, WorstRun};
 
 /// This crate's `src` folder.
 #[cfg(feature = "source")]

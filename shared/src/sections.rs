@@ -14,11 +14,13 @@ pub enum Section<'b> {
     Limits(Span),
     /// A record for each field, in order. Prediction does not read them.
     Claims(#[serde(borrow)] List<'b, Claim<'b>>),
+    /// The inputs that take a category's code.
+    Categories(#[serde(borrow)] Categories<'b>),
 }
 
 impl Section<'_> {
     /// The number of tags that this release knows.
-    const TAGS: u8 = 3;
+    const TAGS: u8 = 4;
 }
 
 /// The inputs whose leverage `‖R φ(v)‖²` is at most 1.
@@ -74,6 +76,17 @@ pub struct WorstRun<'b> {
     pub largest_error: f32,
 }
 
+/// The inputs that name one of a few things. A category's code is its place among their names, from 0.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Categories<'b> {
+    /// The position of each such input, ascending. Only whole values of it are accepted.
+    #[serde(deserialize_with = "crate::word::bytes")]
+    pub inputs: &'b [u8],
+    /// The names of each one's categories. Prediction does not read them.
+    #[serde(borrow)]
+    pub names: List<'b, List<'b, &'b str>>,
+}
+
 /// A blob's sections by kind. One that the blob lacks is empty.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Sections<'b> {
@@ -83,6 +96,8 @@ pub struct Sections<'b> {
     pub limits: Span,
     /// See [`Section::Claims`].
     pub claims: List<'b, Claim<'b>>,
+    /// See [`Section::Categories`].
+    pub categories: Categories<'b>,
 }
 
 impl<'b> Sections<'b> {
@@ -96,6 +111,7 @@ impl<'b> Sections<'b> {
                 Section::Support(support) => sections.support = Some(support),
                 Section::Limits(limits) => sections.limits = limits,
                 Section::Claims(claims) => sections.claims = claims,
+                Section::Categories(categories) => sections.categories = categories,
             }
             least_tag = tag + 1;
         }
@@ -108,6 +124,7 @@ impl<'b> Sections<'b> {
             self.support.map(Section::Support),
             (self.limits.count > 0).then_some(Section::Limits(self.limits)),
             (!self.claims.bytes().is_empty()).then_some(Section::Claims(self.claims)),
+            (!self.categories.inputs.is_empty()).then_some(Section::Categories(self.categories)),
         ];
         sections.into_iter().flatten()
     }

@@ -25,7 +25,7 @@ fn main() {
         _ => ((0x8000_0000_usize, 64 * M), (0x8400_0000_usize, 16 * M)),
     };
     let (sections, code, stack) = match env::var("CARGO_CFG_TARGET_ARCH").unwrap().as_str() {
-        "arm" => ("", 40 * K, 5 * K + 512),
+        "arm" => ("", 44 * K, 5 * K + 512),
         "riscv32" => (RISCV_REGIONS, 64 * K, 8 * K),
         _ => (AARCH64_SECTIONS, 128 * K, 8 * K),
     };

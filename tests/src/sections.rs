@@ -1,6 +1,6 @@
 //! Synthetic models with every kind of section.
 
-use nirom::graph::{Claim, Graph, Limit, Register, Sections, Support, Warp, WorstRun};
+use nirom::graph::{Claim, Field, Graph, Limit, Register, Sections, Support, Tile, Warp, WorstRun};
 
 use crate::synthetic;
 
@@ -39,6 +39,28 @@ pub fn graph(seed: u64, points: usize, quadratic: bool) -> Graph {
     ];
     let worst_runs = vec![WorstRun { run: 7, file: "case 7.vtu".into(), largest_error: 0.25 }];
     let claims = vec![Claim { expected_nrmse: 0.01, largest_error: 0.5, worst_runs }];
-    let sections = Sections { support: Some(support), limits, claims };
+    let sections = Sections { support: Some(support), limits, claims, ..Sections::default() };
     Graph { sections, ..synthetic::graph(seed, points) }
+}
+
+/// The points that [`with_categories_and_missing_points`] lacks.
+pub const MISSING: [u32; 3] = [150, 151, 152];
+
+/// [`graph`] of 150 points and then the [`MISSING`] ones, which lie within its limits. Its input `c` is
+/// tin or zinc, and its support is the line a + b = 0.
+pub fn with_categories_and_missing_points() -> Graph {
+    let mut graph = graph(0, 150, false);
+    graph.description.fields.push(Field { name: "land".into(), shape: vec![3] });
+    for program in graph.std_dev.iter_mut().chain([&mut graph.field]) {
+        program.tiles.push(Tile::missing(MISSING.into()));
+    }
+    graph.description.inputs[2].valid = [0.0, 1.0];
+    let Sections { support, limits, categories, .. } = &mut graph.sections;
+    limits[1].end += 3;
+    categories.insert(2, vec!["tin".into(), "zinc".into()]);
+    if let Some(support) = support {
+        support.warps.pop();
+        support.weights = vec![0.5, 0.0, 0.0, 1e3, 1e3];
+    }
+    graph
 }

@@ -71,5 +71,5 @@ pub use summary::{FieldSummary, InputSummary, StageCost, Summary};
 pub use train::{FitReport, Preset, RegionChoice, TrainConfig, Trained};
 pub use verify::{
     Errors, FieldErrors, LargestError, Miss, PeakError, TableRow, Verification, VerifyConfig,
-    VerifyError, WorstPoint, point_name, split_unit, with_unit,
+    VerifyError, WorstPoint, with_unit,
 };

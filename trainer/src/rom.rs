@@ -72,7 +72,8 @@ impl Rom {
 
     /// The whole field (rows × points) at `inputs` (rows × inputs).
     ///
-    /// It refuses inputs that a blob of it would refuse.
+    /// It refuses inputs that a blob of it would refuse, and has that blob's codes of categories.
+    /// A missing point is NaN.
     pub fn predict(&self, inputs: &DMatrix<f64>) -> Result<DMatrix<f64>, TrainError> {
         let Surrogate { data, regions, .. } = &self.surrogate;
         let needed = data.domain.ranges.len();
@@ -90,6 +91,10 @@ impl Rom {
         let mut field = DMatrix::from_fn(unit.nrows(), data.points.len(), |_, point| {
             data.points[point].low.into()
         });
+        data.study
+            .missing_points()
+            .iter()
+            .for_each(|&point| field.column_mut(point).fill(f64::NAN));
         let decode = |regions: &[Calibrated]| -> Vec<_> {
             let pairs = regions.iter().zip(&latents);
             pairs

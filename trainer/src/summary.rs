@@ -7,7 +7,7 @@ use nirom_shared::{
 };
 use serde::Serialize;
 
-use crate::graph::{Notes, Sections, WorstRun};
+use crate::graph::{Notes, Sections, WorstRun, missing_points};
 
 /// A model's interface, expected error and cost, read from its blob.
 #[derive(Clone, Debug, Serialize)]
@@ -53,6 +53,8 @@ pub struct InputSummary {
     pub trained: [f32; 2],
     /// The range that prediction accepts.
     pub valid: [f32; 2],
+    /// The names of its categories, in the order of their codes from 0. A number has none.
+    pub categories: Vec<String>,
 }
 
 /// One named field of a model.
@@ -64,6 +66,8 @@ pub struct FieldSummary {
     pub shape: Vec<u32>,
     /// Where it starts in the model's output.
     pub first_point: usize,
+    /// The number of its points that were missing in every run, and are NaN.
+    pub missing_points: usize,
     /// The lowest and highest value that is ever predicted, where it has such a limit.
     pub limits: [Option<f32>; 2],
     /// The NRMSE to expect. A blob of format version 1 has none of the three claims.
@@ -99,7 +103,7 @@ impl Summary {
                 multiply_adds: std_dev.iter().map(|stage| stage.multiply_adds).sum(),
             });
         }
-        let Sections { support, limits, claims } = Sections::of(model);
+        let Sections { support, limits, claims, .. } = Sections::of(model);
         stages.extend(support.as_ref().map(|support| StageCost {
             name: "support",
             bytes: size_of_val(&support.weights[..])
@@ -111,7 +115,10 @@ impl Summary {
         let bytes = blob.header.blob_bytes.saturating_sub(listed);
         stages.push(StageCost { name: "header and names", bytes, multiply_adds: 0 });
 
-        let inputs = model.inputs().zip(model.ranges()).map(|(input, &valid)| InputSummary {
+        let missing = missing_points(model);
+        let inputs = model.inputs().zip(model.ranges()).enumerate();
+        let inputs = inputs.map(|(index, (input, &valid))| InputSummary {
+            categories: model.categories(index).map(String::from).collect(),
             name: input.name.into(),
             trained: input.trained,
             valid,
@@ -126,6 +133,7 @@ impl Summary {
                 name: field.name.into(),
                 shape: field.shape.to_vec(),
                 first_point: points.start,
+                missing_points: missing.iter().filter(|point| points.contains(point)).count(),
                 limits: [end(limit.map(|limit| limit.low)), end(limit.map(|limit| limit.high))],
                 expected_nrmse: claim.map(|claim| claim.expected_nrmse),
                 largest_error: claim.map(|claim| claim.largest_error),

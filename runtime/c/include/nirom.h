@@ -52,6 +52,8 @@ enum NiromStatus
   NIROM_STATUS_UNSUPPORTED = 15,
   // The blob has a section that only a later release knows.
   NIROM_STATUS_UNKNOWN_SECTION = 16,
+  // An input with categories has a value between their codes.
+  NIROM_STATUS_NO_SUCH_CATEGORY = 17,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -87,7 +89,7 @@ typedef struct NiromShape {
 //
 // Declare it with `= NIROM_PREDICTION_INIT`, unless it is static.
 typedef struct NiromPrediction {
-  // After `NIROM_STATUS_OUT_OF_RANGE`, the position of the input that is.
+  // After `NIROM_STATUS_OUT_OF_RANGE` or `NIROM_STATUS_NO_SUCH_CATEGORY`, that input's position.
   size_t refused_input;
   // Private.
   size_t opaque[8];

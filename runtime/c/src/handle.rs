@@ -20,7 +20,7 @@ pub struct Loaded {
 /// Declare it with `= NIROM_PREDICTION_INIT`, unless it is static.
 #[repr(C)]
 pub struct Started {
-    /// After `NIROM_STATUS_OUT_OF_RANGE`, the position of the input that is.
+    /// After `NIROM_STATUS_OUT_OF_RANGE` or `NIROM_STATUS_NO_SUCH_CATEGORY`, that input's position.
     pub refused_input: usize,
     /// Private.
     pub(crate) opaque: [usize; 8],

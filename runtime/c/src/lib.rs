@@ -151,7 +151,10 @@ unsafe fn start<'s>(
         Slot::fill(&raw mut (*prediction).opaque, || {
             let (inputs, scratch) = (values(inputs, input_count)?, buffer(scratch, scratch_count)?);
             let started = how(handle::model(model)?, inputs, scratch);
-            if let Err(PredictError::OutOfRange { input, .. }) = started {
+            if let Err(
+                PredictError::OutOfRange { input, .. } | PredictError::NoSuchCategory { input, .. },
+            ) = started
+            {
                 (*prediction).refused_input = input;
             }
             Ok(started?)

@@ -43,6 +43,8 @@ pub enum Status {
     Unsupported = 15,
     /// The blob has a section that only a later release knows.
     UnknownSection = 16,
+    /// An input with categories has a value between their codes.
+    NoSuchCategory = 17,
 }
 
 /// A status in words. Any value gives a string, which lives for ever.
@@ -66,6 +68,7 @@ pub extern "C" fn nirom_status_text(status: i32) -> *const c_char {
         14 => c"the model was built without error bars",
         15 => c"no training run is near this combination of inputs",
         16 => c"the model needs a later release of nirom",
+        17 => c"an input is not the code of a category",
         _ => c"unknown status",
     };
     text.as_ptr()
@@ -90,6 +93,7 @@ impl From<PredictError> for Status {
         match error {
             PredictError::InputCount { .. } => Self::InputCount,
             PredictError::OutOfRange { .. } => Self::OutOfRange,
+            PredictError::NoSuchCategory { .. } => Self::NoSuchCategory,
             PredictError::Unsupported => Self::Unsupported,
             PredictError::ScratchTooSmall { .. } => Self::ScratchTooSmall,
             PredictError::OutputTooSmall { .. } => Self::OutputTooSmall,

@@ -24,7 +24,7 @@ use self::axis::Axis;
 use crate::{
     Model, PredictError, Prediction,
     cpu::sqrt,
-    exp::{at_least, at_most},
+    exp::at_least,
     lanes::{copy, keep_rolled},
     limits::limit,
     points::Points,
@@ -70,10 +70,12 @@ impl<'s> Parts<'s> {
 }
 
 impl Model<'_> {
-    /// [`Self::predict`] for any finite inputs. Those that the model accepts give the same bits.
+    /// [`Self::predict`] for any finite numbers. Inputs that the model accepts give the same bits,
+    /// and an input with categories must still be one of their codes.
     ///
-    /// Beyond the ranges, the field goes on in a straight line. Every value is finite and within its
-    /// [limits](Self::limits), and the error bars grow with the distance from the accepted inputs.
+    /// Beyond the ranges, the field goes on in a straight line. Every value but a missing point's is
+    /// finite and within its [limits](Self::limits), and the error bars grow with the distance from the
+    /// accepted inputs.
     ///
     /// `scratch` needs [`Shape::extrapolation_scratch`](crate::Shape::extrapolation_scratch) values.
     /// A longer one speeds up a large field.
@@ -97,7 +99,14 @@ impl Model<'_> {
         clamp_to_ranges(self.ranges(), edge);
         copy(edge, accepted);
         self.clamp(accepted);
-        // Only an input that is not finite is still refused.
+        for input in self.coded_inputs() {
+            accepted
+                .get_mut(input)
+                .zip(inputs.get(input))
+                .into_iter()
+                .for_each(|(to, code)| *to = *code);
+        }
+        // Only an input that is not finite, or is none of its categories, is still refused.
         self.check(accepted)?;
         *distances = [self.distance(edge, inputs), self.distance(edge, accepted)];
         self.step_inside(edge, inputs, SECANT / distances[0], first);
@@ -169,10 +178,6 @@ fn read(
             })?;
         }
     }
-    for value in &mut *out {
-        keep_rolled();
-        *value = at_least(at_most(*value, f32::MAX), f32::MIN);
-    }
     if output == Output::Field {
         limit(model, points, out);
     }
@@ -209,11 +214,12 @@ impl Merger<'_> {
     }
 }
 
+/// Results are bounded at each step, so that only a missing point gives NaN.
 #[inline(always)]
 fn update(values: &mut [f32], others: &[f32], with: impl Fn(f32, f32) -> f32) {
     for (value, &other) in values.iter_mut().zip(others) {
         keep_rolled();
-        *value = with(*value, other);
+        *value = with(*value, other).clamp(f32::MIN, f32::MAX);
     }
 }
 

@@ -60,7 +60,11 @@ fn run(args: &Args) -> Result<ExitCode> {
     let blob = Blob::from_bytes(&fs::read(&args.model).context(format!("cannot read {name}"))?);
     let predictor =
         Predictor::new(blob.load().context(format!("cannot load {name}"))?, Outside::Refuse);
-    let table = InputTable::open(&args.inputs, &predictor.input_names())?;
+    let table = InputTable::open_with_categories(
+        &args.inputs,
+        &predictor.input_names(),
+        &predictor.categories(),
+    )?;
     table.notices().iter().for_each(|notice| eprintln!("note: {notice}"));
     let inputs = table.read(0..table.rows())?;
     predictor.check(&inputs).map_err(|error| anyhow!("{}: {error}", table.place(error.row)))?;

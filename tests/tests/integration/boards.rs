@@ -3,7 +3,7 @@
 use std::{fs, process::Command};
 
 use nirom::{Blob, Summary};
-use nirom_harness::{Board, Firmware, OptLevel, baseline, synthetic, tools, whole};
+use nirom_harness::{Board, Firmware, OptLevel, baseline, sections, synthetic, tools, whole};
 use nirom_shared::Tile;
 use rand::{Rng, SeedableRng, seq::IndexedRandom};
 use rand_chacha::ChaCha8Rng;
@@ -26,6 +26,10 @@ fn gives_the_desktops_bits(board: &'static Board, level: OptLevel) {
         let measured = firmware.measure_outside(blob, &outside).unwrap();
         assert!(measured.bit_identical, "{measured:?}");
     }
+    let blob = sections::with_categories_and_missing_points().encode().unwrap();
+    assert!(firmware.measure(&blob, &accepted_inputs(&blob, 4)).unwrap().bit_identical);
+    let outside = [[0.3, 0.3, 1.0], [1.4, -0.2, 0.0]].map(Vec::from);
+    assert!(firmware.measure_outside(&blob, &outside).unwrap().bit_identical);
 }
 
 macro_rules! parity {

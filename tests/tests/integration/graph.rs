@@ -187,6 +187,7 @@ fn sections_make_a_blob_of_version_2_that_the_runtime_obeys() {
         support: Some(support.clone()),
         limits: vec![Limit { first: 10, end: 90, low: 0.25, high: 0.25 }],
         claims: vec![Claim { expected_nrmse: 0.01, largest_error: 0.6, worst_runs }],
+        categories: Default::default(),
     };
     let graph = Graph { sections, ..synthetic::graph(0, 100) };
     let blob = graph.clone().encode().unwrap();

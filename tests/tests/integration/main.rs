@@ -3,10 +3,12 @@
 mod blobs;
 mod boards;
 mod c_export;
+mod categories;
 mod claims;
 mod graph;
 mod hard_studies;
 mod link;
+mod missing;
 mod networks;
 mod outside;
 mod pinned;

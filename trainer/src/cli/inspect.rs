@@ -36,6 +36,13 @@ fn print_interface(out: &mut dyn Write, summary: &Summary) -> Result<()> {
     for input in &summary.inputs {
         let ([low, high], [min, max]) = (input.valid, input.trained);
         let name = input.name.escape_debug();
+        if !input.categories.is_empty() {
+            let coded =
+                |(code, name): (usize, &String)| format!("{} ({code})", name.escape_debug());
+            let categories = Vec::from_iter(input.categories.iter().enumerate().map(coded));
+            writeln!(out, "Input           {name}: one of {}", categories.join(", "))?;
+            continue;
+        }
         writeln!(
             out,
             "Input           {name}: valid {low:?} to {high:?}, trained {min:?} to {max:?}"
@@ -44,7 +51,11 @@ fn print_interface(out: &mut dyn Write, summary: &Summary) -> Result<()> {
     for field in &summary.fields {
         let shape: Vec<String> = field.shape.iter().map(u32::to_string).collect();
         let (name, first) = (field.name.escape_debug(), field.first_point);
-        writeln!(out, "Field           {name}: {} values, from point {first}", shape.join(" x "))?;
+        write!(out, "Field           {name}: {} values, from point {first}", shape.join(" x "))?;
+        match field.missing_points {
+            0 => writeln!(out)?,
+            count => writeln!(out, "; {count} are missing")?,
+        }
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::{io::Write, path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
-use nirom::{Bounds, DataConfig, TrainConfig, study::write_table};
+use nirom::{Bounds, DataConfig, TrainConfig, study::write_table_with_categories};
 
 use super::{progress::with_bar, study_args::StudyArgs, threads::Threads};
 
@@ -21,7 +21,7 @@ pub struct Args {
     #[arg(short, long, value_name = "FILE", default_value = "-", hide_default_value = true)]
     output: PathBuf,
 
-    /// The ranges that the model should serve [default: as in the study]
+    /// The ranges that the model should serve, or its categories as NAME=A|B [default: as in the study]
     #[arg(long, value_name = "NAME=LOW:HIGH[:log],...", value_delimiter = ',')]
     bounds: Vec<Bounds>,
 
@@ -48,6 +48,6 @@ pub fn run(args: &Args, _out: &mut dyn Write) -> Result<ExitCode> {
         DataConfig { outliers: args.study.outliers(args.keep_outliers), ..DataConfig::default() };
     let config = TrainConfig { data, seed: args.seed, ..TrainConfig::default() };
     let next = with_bar(&config, |config| config.suggest(&study, &args.bounds, args.runs))?;
-    write_table(&args.output, study.input_names(), &next)?;
+    write_table_with_categories(&args.output, study.input_names(), study.all_categories(), &next)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -120,9 +120,12 @@ fn print_choices(out: &mut dyn Write, trained: &Trained, summary: &Summary) -> R
         let (points, modes) = (counted(*points, "point"), counted(*modes, "mode"));
         writeln!(out, "  {points}: {modes} of {field}; {regression}")?;
     }
-    match points - trained.regions.iter().map(|region| region.points).sum::<usize>() {
-        0 => {}
-        constant => writeln!(out, "  {}: constant", counted(constant, "point"))?,
+    let missing: usize = summary.fields.iter().map(|field| field.missing_points).sum();
+    let varying: usize = trained.regions.iter().map(|region| region.points).sum();
+    for (count, kind) in [(points - varying - missing, "constant"), (missing, "missing")] {
+        if count > 0 {
+            writeln!(out, "  {}: {kind}", counted(count, "point"))?;
+        }
     }
     if let Some(ErrorSplit { reduction, regression }) = trained.split {
         writeln!(

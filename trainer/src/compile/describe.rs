@@ -71,7 +71,14 @@ pub fn sections(surrogate: &Surrogate, claims: &Claims, budget: Option<usize>) -
             worst_runs: worst_runs.collect(),
         }
     };
-    Sections { support, limits: limits.collect(), claims: claims.0.iter().map(claim).collect() }
+    let lists = (0..=u8::MAX).zip(data.study.all_categories().iter().cloned());
+    let categories = lists.filter(|(_, names)| !names.is_empty()).collect();
+    Sections {
+        support,
+        limits: limits.collect(),
+        claims: claims.0.iter().map(claim).collect(),
+        categories,
+    }
 }
 
 /// A limit costs time at every point, and neither a square nor an exponential can fall below zero.

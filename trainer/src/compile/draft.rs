@@ -6,6 +6,7 @@ use nalgebra::DMatrix;
 use rayon::prelude::*;
 
 use super::{
+    approximate::with_indicators,
     cost_model::Price,
     quantise::{Precision, RowScaling},
     tile::{AffinePoints, RegionPlan, Target, TilePlan},
@@ -41,7 +42,7 @@ impl<'t> Draft<'t> {
     pub fn new(targets: &'t [Target], domain: &Domain, price: Price) -> Self {
         let mut plans: Vec<_> = targets.par_iter().map(|one| RegionPlan::new(one, price)).collect();
         plans.extend(targets.iter().filter_map(|target| RegionPlan::fallback(target, price)));
-        let (mut stages, mut mixes) = (Program::new(domain.ranges.len()), Vec::new());
+        let (mut stages, mut mixes) = (with_indicators(domain), Vec::new());
         for plan in &plans {
             let registers = plan.emit(&mut stages, domain);
             mixes.extend(plan.tiles().iter().map(|tile| tile.mix.round(&registers)));

@@ -28,6 +28,11 @@ pub fn program(
                 "the exact variance needs the RBF kernel; add --no-std-dev".into(),
             ));
         }
+        if !surrogate.data.domain.categories.is_empty() {
+            return Err(TrainError::Config(
+                "the exact variance takes no categories; add --no-std-dev".into(),
+            ));
+        }
         let (registers, variances): (Vec<Register>, Vec<f64>) =
             gps.iter().map(|gp| stage(&mut program, surrogate, gp)).unzip();
         let (precision, mut tile) = (Precision::float(gps.len()), Tile::default());

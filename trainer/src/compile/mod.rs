@@ -30,7 +30,7 @@ use self::{
 use crate::{
     Blob, Rom, TrainError,
     context::Context,
-    graph::{Description, Field, Graph, GraphError, Sections},
+    graph::{Description, Field, Graph, GraphError, Sections, Tile},
     uncertainty::{Calibrated, Claims},
 };
 
@@ -171,20 +171,29 @@ impl<'r> Compiler<'r> {
             self.config.std_dev && !surrogate.exact_variance && !surrogate.regions.is_empty();
         let bars = is_calibrated.then_some(ErrorBars { rom: self.rom, added: &added });
         let AllPoints { rows, levels, claims } = self.all_points(&draft, &added, bars.as_ref())?;
-        let constant = surrogate.data.points.iter().filter(|point| !point.varies());
+        let study = &surrogate.data.study;
+        let constant = surrogate
+            .data
+            .points
+            .iter()
+            .filter(|point| !point.varies() && !point.is_missing(study));
         let mut constants = Vec::from_iter(constant.map(|point| (point.index, point.low)));
-        let field = draft.program(rows, &constants);
+        let mut field = draft.program(rows, &constants);
         drop(draft);
 
         // A constant point has no error.
         constants.iter_mut().for_each(|(_, value)| *value = 0.0);
-        let std_dev = match bars {
+        let mut std_dev = match bars {
             Some(bars) => Some(bars.program(&levels, &constants, self.config.flash)?),
             None if self.config.std_dev => {
                 Some(exact_variance::program(surrogate, &constants, self.context)?)
             }
             None => None,
         };
+        let missing = Vec::from_iter(study.missing_points().iter().map(|&point| point as u32));
+        for program in std_dev.iter_mut().chain([&mut field]).filter(|_| !missing.is_empty()) {
+            program.tiles.push(Tile::missing(missing.clone()));
+        }
         let mut description = self.description.clone();
         description.notes.iter_mut().for_each(|notes| {
             [notes.fitted_nrmse, notes.expected_nrmse] = claims.nrmse().map(|nrmse| nrmse as f32)

@@ -1,6 +1,7 @@
 //! Points of a study's fields, with their values in every run.
 
 use nalgebra::DMatrix;
+use nirom_study::Study;
 
 use crate::subsample::subsample;
 
@@ -26,6 +27,11 @@ pub struct Point {
 impl Point {
     pub fn varies(&self) -> bool {
         self.range > 0.0
+    }
+
+    /// Whether no run of the study has a value here. It is then read as a constant.
+    pub fn is_missing(&self, study: &Study) -> bool {
+        study.missing_points().binary_search(&(self.index as usize)).is_ok()
     }
 
     pub fn high(&self) -> f64 {

@@ -31,18 +31,29 @@ impl<'a> Draw<'a> {
         Self { domain, unit, random }
     }
 
-    /// A Latin hypercube in [0, 1], with each input then mapped by `map(input)`.
+    /// A Latin hypercube in [0, 1], with each active input then mapped by `map(input)`, and whole categories.
     pub fn hypercube<M: Fn(f64) -> f64>(
         &mut self,
         count: usize,
         map: impl Fn(usize) -> M,
     ) -> DMatrix<f64> {
         let mut points = hypercube::latin(count, self.unit.ncols(), &mut self.random, Rng::random);
-        for (input, mut column) in points.column_iter_mut().enumerate() {
+        for (input, mut column) in points.column_iter_mut().enumerate().take(self.numbers()) {
             let map = map(input);
             column.apply(|share| *share = map(*share));
         }
+        for own in &self.domain.categories {
+            let codes = points.column(own.columns.start).map(|share| own.at_share(share));
+            for (column, indicated) in own.indicators() {
+                points.set_column(column, &codes.map(|code| f64::from(code == indicated)));
+            }
+        }
         points
+    }
+
+    /// The columns that are no indicators. They come first.
+    fn numbers(&self) -> usize {
+        self.domain.active.len()
     }
 
     /// Points from all over the accepted inputs.
@@ -82,15 +93,19 @@ impl<'a> Draw<'a> {
     /// and is taken if it ends in the support (ter Braak's differential evolution Markov chain).
     /// Walks have all lengths, so some stay among the runs and others reach the support's edge.
     fn in_support(&mut self, support: &Support, count: usize) -> DMatrix<f64> {
-        let (domain, unit) = (self.domain, self.unit);
-        let mut starts = DMatrix::zeros(count, unit.ncols());
+        let (domain, numbers) = (self.domain, self.numbers());
+        let mut starts = match domain.categories[..] {
+            [] => DMatrix::zeros(count, numbers),
+            _ => self.hypercube(count, |_| |_| 0.0),
+        };
         for row in 0..count {
             let own = self.run();
             let distance = |other: &RowDVector<f64>| other.metric_distance(&own);
             let others = (0..4).map(|_| self.run());
             let near =
                 others.min_by(|a, b| distance(a).total_cmp(&distance(b))).expect("four runs");
-            starts.set_row(row, &(&own + (near - &own) * self.random.random_range(0.0..0.5)));
+            let between = &own + (near - &own) * self.random.random_range(0.0..0.5);
+            starts.set_row(row, &(starts.row(row) + between));
         }
         let mut points = domain.clamped(&starts);
         for (row, mut point) in points.row_iter_mut().enumerate() {
@@ -106,8 +121,11 @@ impl<'a> Draw<'a> {
         points
     }
 
+    /// A random run, with its indicators at 0.
     fn run(&mut self) -> RowDVector<f64> {
-        self.unit.row(self.random.random_range(0..self.unit.nrows())).into_owned()
+        let mut run = self.unit.row(self.random.random_range(0..self.unit.nrows())).into_owned();
+        run.columns_range_mut(self.numbers()..).fill(0.0);
+        run
     }
 
     /// Typical points, up to an eighth of them replaced by training runs: a fit may be sharp there.
@@ -120,8 +138,8 @@ impl<'a> Draw<'a> {
     /// Points on the boundary of the accepted inputs: in turn on faces, on edges and at corners.
     pub fn boundary(&mut self, count: usize) -> DMatrix<f64> {
         let mut points = self.typical(count);
-        let inputs = points.ncols();
-        for row in 0..count {
+        let inputs = self.numbers();
+        for row in (0..count).filter(|_| inputs > 0) {
             let moved = [1, 2, inputs - 1, inputs][row % 4].clamp(1, inputs);
             for input in rand::seq::index::sample(&mut self.random, inputs, moved) {
                 points[(row, input)] =

@@ -90,9 +90,9 @@ pub fn limits(
         }
     }
     let limit = |(range, given): (Range<usize>, Option<&FieldLimits>)| {
-        let own = &points[range.clone()];
-        let low = own.iter().map(|point| f64::from(point.low)).fold(f64::INFINITY, f64::min);
-        let high = own.iter().map(Point::high).fold(f64::NEG_INFINITY, f64::max);
+        let own = points[range.clone()].iter().filter(|point| !point.is_missing(study));
+        let low = own.clone().map(|point| f64::from(point.low)).fold(f64::INFINITY, f64::min);
+        let high = own.map(Point::high).fold(f64::NEG_INFINITY, f64::max);
         let ends = match given {
             Some(limits) => checked(limits, [low, high])?,
             None => {

@@ -1,6 +1,7 @@
 //! A study made ready for any family: outliers found, replicates merged, inputs scaled, points scanned.
 
 mod block;
+mod categories;
 pub mod domain;
 mod draw;
 mod field_limits;
@@ -23,6 +24,7 @@ use nirom_study::{MAX_RUNS, Study, StudyError};
 use self::scan::Scan;
 pub use self::{
     block::{Block, Point},
+    categories::Categories,
     domain::Domain,
     draw::Draw,
     field_limits::{FieldLimits, Limit},
@@ -61,7 +63,7 @@ pub struct DataConfig {
 pub struct Data {
     pub study: Study,
     pub domain: Domain,
-    /// Runs × active inputs, in the unit box.
+    /// Runs × the domain's columns, in the unit box.
     pub unit: DMatrix<f64>,
     /// Points from all over the accepted inputs, in the unit box.
     pub fresh: DMatrix<f64>,
@@ -81,6 +83,7 @@ impl Data {
             )));
         }
         let (study, mut scan) = screened(study.clone(), config.outliers, context)?;
+        let study = with_known_categories(&study, context);
         let merged = replicates::merge(&study, &Domain::of_box(&study)?, context)?;
         if merged.runs() < study.runs() {
             scan = Scan::of(&merged, context)?;
@@ -141,6 +144,19 @@ impl Data {
         let values = self.study.values().read(0..self.runs(), range.clone())?;
         Ok(Block { points: self.points[range].to_vec(), values })
     }
+}
+
+/// The study without the categories that have no run, of which a model could say nothing.
+fn with_known_categories(study: &Study, context: &Context) -> Study {
+    let known = study.without_unused_categories();
+    for (input, name) in study.input_names().iter().enumerate() {
+        let all = study.categories(input).iter();
+        for lost in all.filter(|category| !known.categories(input).contains(category)) {
+            context
+                .notice(format_args!("no run is left with {name} = {lost}, so the model lacks it"));
+        }
+    }
+    known
 }
 
 /// The study and its scan, with no outliers unless they are to be kept.

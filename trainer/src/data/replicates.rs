@@ -31,18 +31,22 @@ pub fn merge(study: &Study, domain: &Domain, context: &Context) -> Result<Study,
     let (names, inputs) = (study.input_names().to_vec(), average(study.inputs(), &sets));
     let origins = sets.iter().map(|set| study.origin(set[0])).collect();
     let values = Arc::new(Averaged { study: study.clone(), sets });
-    Ok(Study::new(names, inputs, study.fields().to_vec(), values)?.with_origins(origins)?)
+    Ok(Study::new(names, inputs, study.fields().to_vec(), values)?
+        .with_categories(study.all_categories().to_vec())?
+        .with_missing_points(study.missing_points())?
+        .with_origins(origins)?)
 }
 
 /// The runs, in sets of replicates.
 fn sets(inputs: &DMatrix<f64>, domain: &Domain) -> Vec<Vec<usize>> {
     // The low end of an input that spans decades is judged by its own size.
     let close = |a: usize, b: usize| {
-        domain.active.iter().enumerate().all(|(j, &input)| {
-            let (x, (origin, width)) = (inputs[(a, input)], domain.interval(j));
-            let floor = if origin * width > 0.0 { 0.0 } else { 1e-6 * width.abs() };
-            (x - inputs[(b, input)]).abs() <= CLOSE * x.abs().clamp(floor, width.abs())
-        })
+        domain.categories.iter().all(|own| inputs[(a, own.input)] == inputs[(b, own.input)])
+            && domain.active.iter().enumerate().all(|(j, &input)| {
+                let (x, (origin, width)) = (inputs[(a, input)], domain.interval(j));
+                let floor = if origin * width > 0.0 { 0.0 } else { 1e-6 * width.abs() };
+                (x - inputs[(b, input)]).abs() <= CLOSE * x.abs().clamp(floor, width.abs())
+            })
     };
     let mut sets: Vec<Vec<usize>> = Vec::new();
     for run in 0..inputs.nrows() {

@@ -52,9 +52,11 @@ fn literal(text: &str) -> String {
 
 pub fn header(model: &Model, prefix: &Prefix) -> String {
     let shape = model.shape();
-    let inputs = identifiers(model.inputs().map(|input| input.name)).into_iter().enumerate();
-    let inputs: String =
+    let input_names = identifiers(model.inputs().map(|input| input.name));
+    let inputs = input_names.iter().enumerate();
+    let mut inputs: String =
         inputs.map(|(at, name)| format!("#define @@_INPUT_{name} {at}\n")).collect();
+    inputs += &categories(model, &input_names);
     let names = identifiers(model.fields().map(|(field, _)| field.name));
     let fields = model.fields().zip(names).map(|((_, points), name)| {
         let (first, count) = (points.start, points.len());
@@ -72,6 +74,26 @@ pub fn header(model: &Model, prefix: &Prefix) -> String {
         inputs = inputs,
         fields = fields.collect::<String>(),
     ))
+}
+
+/// A constant for each category. It is named after its input too, and two inputs may spell one name.
+fn categories(model: &Model, input_names: &[String]) -> String {
+    let (mut codes, mut names) = (Vec::new(), Vec::new());
+    for (input, input_name) in input_names.iter().enumerate() {
+        for (code, name) in identifiers(model.categories(input)).into_iter().enumerate() {
+            codes.push(code);
+            names.push(format!("{input_name}_{name}"));
+        }
+    }
+    let names = identifiers(names.iter().map(String::as_str));
+    let lines = names
+        .iter()
+        .zip(codes)
+        .map(|(name, code)| format!("#define @@_CATEGORY_{name} {code}.0f\n"));
+    match lines.collect::<String>() {
+        lines if lines.is_empty() => lines,
+        lines => format!("\n/* The value to give an input for each of its categories. */\n{lines}"),
+    }
 }
 
 pub fn source(model: &Model, bytes: &[u8], prefix: &Prefix) -> String {

@@ -4,7 +4,7 @@ use bytemuck::{Pod, cast};
 use nalgebra::DMatrix;
 use nirom_runtime::Model;
 use nirom_shared::{
-    self as format, Arena, ExactVariance, Span,
+    self as format, Arena, ExactVariance, MISSING, Span,
     layer::{self as packed, Activation, FixedScale, PANEL, Scaled},
 };
 
@@ -75,8 +75,26 @@ impl Sections {
             worst_runs: worst_runs.iter().map(worst_run).collect(),
         };
         let claims = model.blob().sections.claims.iter().map(claim).collect();
-        Self { support, limits: model.limits().into(), claims }
+        let names =
+            |&input: &u8| (input, model.categories(input.into()).map(String::from).collect());
+        let categories = model.blob().sections.categories.inputs.iter().map(names).collect();
+        Self { support, limits: model.limits().into(), claims, categories }
     }
+}
+
+/// The points of a model's [missing](Tile::missing) tiles, ascending. No other weights are unpacked.
+pub fn missing_points(model: &Model) -> Vec<usize> {
+    let (arena, mut points) = (model.blob().arena, Vec::new());
+    for tile in records::<format::Tile>(arena, model.blob().payload.field.tiles) {
+        let is_missing =
+            packed::Layer::view(arena, tile.decode).expect(LOADED).header.offset == MISSING;
+        if is_missing && tile.activation == Activation::Identity as u16 {
+            let targets = layer(arena, tile.decode, Activation::Identity).1;
+            points.extend(targets.iter().map(|&to| tile.first_point as usize + usize::from(to)));
+        }
+    }
+    points.sort_unstable();
+    points
 }
 
 impl From<&format::Warp> for Warp {

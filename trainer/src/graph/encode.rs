@@ -208,7 +208,7 @@ impl ArenaWriter {
 
     /// Stores the sections' records, and returns the items of their list.
     fn sections(&mut self, sections: &Sections) -> Result<Vec<u8>, GraphError> {
-        let Sections { support, limits, claims } = sections;
+        let Sections { support, limits, claims, categories } = sections;
         let support = support.as_ref().map(|support| {
             Ok(format::SupportSpans {
                 warps: self.warps(&support.warps)?,
@@ -219,6 +219,11 @@ impl ArenaWriter {
         });
         let (support, limits) = (support.transpose()?, self.store(limits));
         let claims = Vec::from_iter(claims.iter().flat_map(claim_item));
-        Ok(postcard_list(format::Sections { support, limits, claims: List::new(&claims) }.items()))
+        let names = |names| postcard_list([List::<&str>::new(&postcard_list(names))]);
+        let inputs = Vec::from_iter(categories.keys().copied());
+        let names = Vec::from_iter(categories.values().flat_map(names));
+        let categories = format::Categories { inputs: &inputs, names: List::new(&names) };
+        let claims = List::new(&claims);
+        Ok(postcard_list(format::Sections { support, limits, claims, categories }.items()))
     }
 }

@@ -30,6 +30,7 @@ pub use nirom_shared::{
 };
 
 pub use self::{
+    decode::missing_points,
     description::{Description, Field, Input, Notes},
     layer::{Column, Layer, RowScales, Weights, tagged},
     program::{Program, Stage, Tile, Warp},

@@ -1,9 +1,9 @@
 //! Stages, which fill registers, and tiles, which turn registers into points.
 
 use nalgebra::DMatrix;
-use nirom_shared::KernelShape;
+use nirom_shared::{KernelShape, MISSING};
 
-use super::{Layer, Register};
+use super::{Layer, Register, RowScales};
 
 /// A function from the inputs to a value at each point.
 ///
@@ -114,6 +114,13 @@ pub struct Tile {
 }
 
 impl Tile {
+    /// A tile that writes NaN at these points, which ascend.
+    pub fn missing(points: Vec<u32>) -> Self {
+        let scales = RowScales::Shared { scale: 1.0, offset: f32::from_bits(MISSING) };
+        let decode = Layer { rows: points.len(), scales, ..Layer::default() };
+        Self { decode, points, ..Self::default() }
+    }
+
     /// Adds the later points of a tile that has the same layers.
     ///
     /// # Panics

@@ -1,5 +1,7 @@
 //! The optional parts of a model. A blob that has any is of format version 2.
 
+use std::collections::BTreeMap;
+
 pub use nirom_shared::Limit;
 
 use super::Warp;
@@ -13,6 +15,8 @@ pub struct Sections {
     pub limits: Vec<Limit>,
     /// One for each field, in order. Prediction does not read them.
     pub claims: Vec<Claim>,
+    /// By the position of each input that has categories, their names in the order of their codes.
+    pub categories: BTreeMap<u8, Vec<String>>,
 }
 
 /// The inputs whose leverage `‖R φ(v)‖²` is at most 1.

@@ -24,6 +24,8 @@ const MOST_KNOWN: usize = 3000;
 impl TrainConfig {
     /// Proposes `count` runs (rows × inputs) that should cut the model's error most, over the
     /// `bounds` of the inputs that they name and the study's range of the others.
+    ///
+    /// An input with categories has the study's codes, and only those that have runs.
     pub fn suggest(
         &self,
         study: &Study,
@@ -31,20 +33,36 @@ impl TrainConfig {
         count: usize,
     ) -> Result<DMatrix<f64>, TrainError> {
         check_count(count, MOST_RUNS, "runs")?;
-        let bounds = complete(study, bounds)?;
+        let mut bounds = complete(study, bounds)?;
         let (rom, _) = Self { family: Family::PodGp, ..self.clone() }.fit(study)?;
         if rom.surrogate.regions.is_empty() {
             return Err(TrainError::Config("no point varies, so no run can cut the error".into()));
         }
+        let fitted = &rom.surrogate.data.study;
+        let mut codes = Vec::new();
+        for (input, known) in fitted.all_categories().iter().enumerate() {
+            if !known.is_empty() && bounds[input].categories().is_empty() {
+                bounds[input] = Bounds::of_categories(bounds[input].name(), known)?;
+            }
+            codes.push(codes_among(&bounds[input], known)?);
+        }
         let inputs = |shares: &DMatrix<f64>| {
-            shares.map_with_location(|_, input, share| bounds[input].rounded(share))
+            shares.map_with_location(|_, input, share| {
+                let value = bounds[input].rounded(share);
+                codes[input].get(value as usize).map_or(value, |&code| code as f64)
+            })
         };
         let draw = |count, stream| hypercube::best_of(1, count, bounds.len(), self.seed ^ stream);
         let probes = inputs(&draw(PROBES, 1));
         // Fresh candidates for each batch.
         let shares = draw(CANDIDATES + 4 * count, 2 + ((study.runs() as u64) << 8));
         let candidates = inputs(&shares.map(|u| (u + REACH * (2.0 * u - 1.0)).clamp(0.0, 1.0)));
-        Ok(candidates.select_rows(&self.choose(&rom, &probes, &candidates, count)?))
+        let chosen = candidates.select_rows(&self.choose(&rom, &probes, &candidates, count)?);
+        Ok(chosen.map_with_location(|_, input, value| {
+            let name = fitted.categories(input).get(value as usize);
+            let code = name.and_then(|name| study.categories(input).binary_search(name).ok());
+            code.map_or(value, |code| code as f64)
+        }))
     }
 
     fn choose(
@@ -110,7 +128,21 @@ impl<'c> Gaps<'c> {
     }
 }
 
-/// Bounds for each of the study's inputs.
+/// The code of each of the bounds' categories, among those that are `known` from runs.
+fn codes_among(bounds: &Bounds, known: &[String]) -> Result<Vec<usize>, TrainError> {
+    let code = |category: &String| {
+        find_name(known, category).ok_or_else(|| {
+            TrainError::Config(format!(
+                "no run has {} = {category}, so the study cannot tell where to run it; plan those \
+                 runs with `nirom sample`",
+                bounds.name
+            ))
+        })
+    };
+    bounds.categories().iter().map(code).collect()
+}
+
+/// Bounds for each of the study's inputs. One with categories has the range of its codes, unless given.
 fn complete(study: &Study, given: &[Bounds]) -> Result<Vec<Bounds>, TrainError> {
     check_distinct(given)?;
     let names = study.input_names();
@@ -121,6 +153,12 @@ fn complete(study: &Study, given: &[Bounds]) -> Result<Vec<Bounds>, TrainError> 
         let input = find_name(names, name).ok_or_else(|| {
             TrainError::Config(format!("the study has no input {name:?}; it has {names:?}"))
         })?;
+        if bounds.categories().is_empty() != study.categories(input).is_empty() {
+            let form = if bounds.categories().is_empty() { "FIRST|SECOND" } else { "LOW:HIGH" };
+            return Err(TrainError::Config(format!(
+                "in this study, write the bounds of {name:?} as {form}"
+            )));
+        }
         if study.inputs().column(input).min() == study.inputs().column(input).max() {
             return Err(TrainError::Config(format!(
                 "{name:?} is the same in every run, so the study cannot tell where to vary it; \

@@ -3,7 +3,7 @@
 mod refusal;
 
 use nalgebra::DMatrix;
-use nirom_runtime::{Model, PredictError};
+use nirom_runtime::{Model, PredictError, Prediction};
 use nirom_study::Field;
 use rayon::prelude::*;
 
@@ -73,6 +73,12 @@ impl<'b> Predictor<'b> {
         self.model.inputs().map(|input| input.name.to_owned()).collect()
     }
 
+    /// For each input, the names of its categories in the order of their codes; none for a number.
+    pub fn categories(&self) -> Vec<Vec<String>> {
+        let names = |input| self.model.categories(input).map(String::from).collect();
+        (0..self.model.shape().inputs).map(names).collect()
+    }
+
     /// The fields that make up a row of results.
     pub fn fields(&self) -> Vec<Field> {
         let fields = self.model.fields().map(|(field, _)| Field {
@@ -90,14 +96,13 @@ impl<'b> Predictor<'b> {
     /// Counts the rows of `inputs` (rows × inputs) that will be clamped or extrapolated, or gives
     /// the first that is refused.
     pub fn check(&self, inputs: &DMatrix<f64>) -> Result<usize, RowError> {
-        let (mut values, mut outside) = (Vec::new(), 0);
+        let (Workspace { inputs: mut values, mut scratch }, mut outside) = (self.workspace(), 0);
         for row in 0..inputs.nrows() {
             read_row(inputs, row, &mut values);
             let mut verdict = self.model.check(&values);
             if verdict.is_err() && self.outside != Outside::Refuse {
                 outside += 1;
-                self.model.clamp(&mut values);
-                verdict = self.model.check(&values);
+                verdict = self.start(&mut values, &mut scratch).map(drop);
             }
             verdict.map_err(|cause| RowError::new(&self.model, row, &values, cause))?;
         }
@@ -181,16 +186,24 @@ impl<'b> Predictor<'b> {
         Workspace { inputs: values, scratch }: &mut Workspace,
     ) -> Result<(), PredictError> {
         read_row(inputs, row, values);
-        let mut prediction = match self.outside {
+        let mut prediction = self.start(values, scratch)?;
+        prediction.field_chunk(first, field)?;
+        std_dev.map_or(Ok(()), |std_dev| prediction.std_dev_chunk(first, std_dev))
+    }
+
+    fn start<'s>(
+        &'s self,
+        values: &mut [f32],
+        scratch: &'s mut [f32],
+    ) -> Result<Prediction<'s>, PredictError> {
+        match self.outside {
             Outside::Refuse => self.model.predict(values, scratch),
             Outside::Clamp => {
                 self.model.clamp(values);
                 self.model.predict(values, scratch)
             }
             Outside::Extrapolate => self.model.extrapolate(values, scratch),
-        }?;
-        prediction.field_chunk(first, field)?;
-        std_dev.map_or(Ok(()), |std_dev| prediction.std_dev_chunk(first, std_dev))
+        }
     }
 }
 

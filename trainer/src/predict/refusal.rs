@@ -26,6 +26,11 @@ impl RowError {
                 "{} is {value:?}, outside the model's valid range of {low:?} to {high:?}",
                 names[input]
             ),
+            PredictError::NoSuchCategory { input, value } => format!(
+                "{} is {value:?}, not the code of a category; from 0, they are {}",
+                names[input],
+                Vec::from_iter(model.categories(input)).join(", ")
+            ),
             PredictError::Unsupported => unsupported(model, &names, inputs),
             other => other.to_string(),
         };

@@ -16,6 +16,8 @@ pub struct Chart {
     size: [f64; 2],
     /// The width of the figure, which the plot need not fill.
     room: f64,
+    /// How far the labels reach to the left of the plot.
+    left: f64,
     /// How far the labels reach below the plot.
     below: f64,
     /// What is drawn, from back to front.
@@ -30,14 +32,18 @@ fn px(length: f64) -> f64 {
 impl Chart {
     /// An empty plot with no axes.
     pub fn bare(scales: [Scale; 2], size: [f64; 2]) -> Self {
-        Self { scales, size, room: size[0].max(PLOT[0]), below: 2.0, marks: Vec::new() }
+        Self { scales, size, room: size[0].max(PLOT[0]), left: LEFT, below: 2.0, marks: Vec::new() }
     }
 
     /// A plot with a grid and labelled axes. A name may be empty.
     pub fn new(scales: [Scale; 2], size: [f64; 2], [x_name, y_name]: [&str; 2]) -> Self {
         let (mut chart, [width, height]) = (Self::bare(scales, size), size);
         let mut grid = String::new();
-        for (share, label) in scales[1].ticks(((height / 30.0) as usize).max(3)) {
+        let ticks = scales[1].ticks(((height / 30.0) as usize).max(3));
+        let longest = ticks.iter().map(|(_, label)| label.len()).max().unwrap_or(0);
+        let name_room = if y_name.is_empty() { 0.0 } else { LINE };
+        chart.left = LEFT.max((6.2 * longest as f64 + 6.0 + name_room).round());
+        for (share, label) in ticks {
             let y = height * (1.0 - share);
             grid += &format!("M-3 {y:.1}H{width:.0}");
             chart.marks.push(html! { text x="-6" y=(px(y + 3.5)) text-anchor="end" { (label) } });
@@ -49,7 +55,7 @@ impl Chart {
             path.grid d=(grid) {}
             rect.frame width=(px(width)) height=(px(height)) {}
             @if !y_name.is_empty() {
-                text transform="rotate(-90)" x=(px(-height / 2.0)) y="-37" text-anchor="middle" {
+                text transform="rotate(-90)" x=(px(-height / 2.0)) y=(9.0 - chart.left) text-anchor="middle" {
                     (y_name)
                 }
             }
@@ -118,6 +124,20 @@ impl Chart {
         self.marks.push(html! { path.guide d=(format!("M0 {height:.0}L{width:.0} 0")) {} });
     }
 
+    /// Shows which way named axes point, in the margin at a `share` of the height from the top.
+    /// A direction is across and up.
+    pub fn compass(&mut self, share: f64, axes: [(&str, [f64; 2]); 3]) {
+        let [x, y] = [-LEFT / 2.0, share * self.size[1]];
+        for (name, [across, up]) in axes {
+            // The name keeps its distance from the tip, however short the axis looks.
+            let reach = 14.0 + 6.0 / across.hypot(up);
+            self.marks.push(html! {
+                path.axis d=(format!("M{x} {y:.1}l{:.1} {:.1}", 14.0 * across, -14.0 * up)) {}
+                text x=(px(x + reach * across)) y=(px(y - reach * up + 3.0)) text-anchor="middle" { (name) }
+            });
+        }
+    }
+
     /// Fills the plot with an image, and puts its colour bar below.
     pub fn image(&mut self, address: &str, map: ColourMap, scale: Scale) {
         let ([width, height], bar) = (self.size, self.room);
@@ -133,11 +153,11 @@ impl Chart {
 
     /// The figure. A `remark` follows its caption in smaller type, and may be empty.
     pub fn figure(self, caption: &str, remark: &str) -> Markup {
-        let (width, height) = (LEFT + self.room + 6.0, TOP + self.size[1] + self.below + 5.0);
+        let (width, height) = (self.left + self.room + 6.0, TOP + self.size[1] + self.below + 5.0);
         html! {
             figure {
                 figcaption { (caption) @if !remark.is_empty() { " " small { (remark) } } }
-                svg viewBox=(format!("-{LEFT} -{TOP} {width:.0} {height:.0}")) {
+                svg viewBox=(format!("-{} -{TOP} {width:.0} {height:.0}", self.left)) {
                     @for mark in self.marks { (mark) }
                 }
             }

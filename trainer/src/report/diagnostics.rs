@@ -44,7 +44,7 @@ struct Sample {
 impl Sample {
     fn of(subject: &Subject, field: usize, most_dots: usize) -> Result<Self, VerifyError> {
         let (compared, measured) = (&subject.compared, &subject.verification.fields[field]);
-        let (first, count) = (subject.summary.fields[field].first_point, measured.errors.points);
+        let (first, count) = (subject.points(field).start, subject.points(field).len());
         let nrmse = &subject.verification.point_nrmse[first..first + count];
         let rows = subsample(compared.runs.len(), (SAMPLE_VALUES / count).clamp(LEAST_RUNS, 4096));
         let mut dots = subsample(rows.len() * count, most_dots).into_iter().peekable();
@@ -56,7 +56,8 @@ impl Sample {
             let (predicted, std_dev) =
                 (&results.field, results.std_dev.as_deref().unwrap_or_default());
             while let Some(dot) = dots.next_if(|&dot| dot / count == done) {
-                pairs.push([truth[dot % count], predicted[dot % count].into()]);
+                let pair = [truth[dot % count], predicted[dot % count].into()];
+                pairs.extend(Some(pair).filter(|[_, predicted]| !predicted.is_nan()));
             }
             for point in (0..std_dev.len()).filter(|&point| !nrmse[point].is_nan()) {
                 let error = (f64::from(predicted[point]) - truth[point]).abs();
@@ -109,7 +110,7 @@ fn sample_charts(samples: &[Sample]) -> Markup {
         chart.diagonal();
         chart
     };
-    let mut chart = square(Scale::linear(all(|s| &s.pairs)).padded(), ["true", ""]);
+    let mut chart = square(Scale::linear(all(|s| &s.pairs)).padded(), ["true", "predicted"]);
     samples.iter().for_each(|sample| chart.dots(sample.pairs.clone(), sample.colour));
     let values = chart.figure("Predicted against true", "a sample");
     if samples.iter().all(|sample| sample.runs.is_empty()) {

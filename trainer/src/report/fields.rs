@@ -7,9 +7,12 @@ use rayon::prelude::*;
 use super::{
     Subject,
     colour::ColourMap,
-    layout::Layout,
+    layout::{Geometry, Layout},
     panel::{Canvas, Look},
+    projection,
+    raster::UNCOVERED,
     scale::Scale,
+    shapes,
 };
 use crate::{VerifyError, with_unit};
 
@@ -20,7 +23,11 @@ const TRUTH: &str = "#1d2430";
 struct Section<'a> {
     field: &'a Field,
     layout: &'a Layout<'a>,
+    resolution: usize,
+    /// What is drawn on, unless a run has a shape of its own.
     canvas: Canvas,
+    /// The components that are drawn.
+    shown: Vec<usize>,
 }
 
 pub fn pictures(
@@ -33,10 +40,27 @@ pub fn pictures(
     if field.points() == 1 {
         return Ok(html! {});
     }
-    let section = Section { field, layout, canvas: Canvas::new(layout, resolution) };
+    let first = &subjects[0];
+    let index = first.find(field).expect("the fields are the first model's");
+    let nrmse = &first.verification.point_nrmse[first.points(index)];
+    let varies = |component| !first.is_constant(layout.pick(component, nrmse));
+    let constant = (0..layout.components()).filter(|&component| !varies(component)).count();
+    let shown = layout.shown(varies);
+    if shown.is_empty() {
+        return Ok(
+            html! { h2 { "Field " (field.name) } p.note { "It is the same in every run." } },
+        );
+    }
+    let section =
+        Section { field, layout, resolution, canvas: Canvas::new(layout, resolution), shown };
+    // The other fields' pictures show each run's coordinates.
+    let with_runs = field.is_pooled(first.compared.study.fields());
     Ok(html! {
         h2 { "Field " (field.name) }
-        @for subject in subjects {
+        @if constant > 0 {
+            p.note { "Left out as the same in every run: " (constant) " of " (layout.components()) " components." }
+        }
+        @for subject in subjects.iter().filter(|_| with_runs) {
             @let [median, worst] = section.median_and_worst(subject);
             @if median != worst { (section.run(subject, "median", median)?) }
             (section.run(subject, "worst", worst)?)
@@ -50,9 +74,28 @@ impl Section<'_> {
         subject.find(self.field).expect("every model was checked to have the field")
     }
 
-    fn points(&self, subject: &Subject) -> std::ops::Range<usize> {
-        let first = subject.summary.fields[self.index(subject)].first_point;
-        first..first + self.field.points()
+    /// A component of the field's `values`, with its missing points blank.
+    fn pick<T: Copy + Into<f64>>(
+        &self,
+        subject: &Subject,
+        component: usize,
+        values: &[T],
+    ) -> Vec<f64> {
+        let mut values = Vec::from_iter(values.iter().map(|&value| value.into()));
+        let missing = subject.compared.missing_in(subject.points(self.index(subject)));
+        missing.take(values.len()).for_each(|point| values[point] = UNCOVERED);
+        self.layout.pick(component, &values)
+    }
+
+    /// Canvases in a row's true and its predicted shape, where nodes move.
+    fn own_canvases(
+        &self,
+        subject: &Subject,
+        row: usize,
+    ) -> Result<Option<[Canvas; 2]>, VerifyError> {
+        let Geometry::Mesh { mesh, on_cells } = self.layout.geometry else { return Ok(None) };
+        let canvas = |mesh| projection::canvas(&mesh, on_cells, self.resolution);
+        Ok(shapes::of_run(mesh, subject, row)?.map(|meshes| meshes.map(canvas)))
     }
 
     /// Two of the compared rows, by their RMSE.
@@ -64,14 +107,20 @@ impl Section<'_> {
     }
 
     fn run(&self, subject: &Subject, rank: &str, row: usize) -> Result<Markup, VerifyError> {
-        let (compared, points, layout) = (&subject.compared, self.points(subject), self.layout);
+        let (compared, points, layout) =
+            (&subject.compared, subject.points(self.index(subject)), self.layout);
         let truth = compared.study.values().read(row..row + 1, points.clone())?;
         let mut results = compared.room(points.len());
         compared.predict(row, points.start, &mut results)?;
         let rmse = subject.verification.fields[self.index(subject)].runs[row][0];
         let inputs = compared.study.inputs().row(row);
-        let inputs = (compared.study.input_names().iter().zip(&inputs))
-            .map(|(name, &x)| format!("{name}\u{a0}=\u{a0}{:?}", x as f32));
+        let inputs = compared.study.input_names().iter().zip(&inputs).enumerate();
+        let inputs = inputs.map(|(input, (name, &x))| {
+            let category = compared.study.categories(input).get(x as usize).cloned();
+            format!("{name}\u{a0}=\u{a0}{}", category.unwrap_or_else(|| format!("{:?}", x as f32)))
+        });
+        let own = self.own_canvases(subject, row)?;
+        let canvases = own.as_ref().map_or([&self.canvas; 2], <[Canvas; 2]>::each_ref);
         Ok(html! {
             h3 {
                 (subject.name) ": " (rank) " run "
@@ -80,12 +129,12 @@ impl Section<'_> {
                     ", at " (Vec::from_iter(inputs).join(", "))
                 }
             }
-            div class=(self.canvas.row_class()) {
-                @for component in layout.shown() {
-                    @let truth = layout.pick(component, truth.as_slice());
-                    @let predicted = layout.pick(component, &results.field);
-                    @let std_dev = layout.pick(component, results.std_dev.as_deref().unwrap_or_default());
-                    (self.panels(subject, &layout.label(component), [&truth, &predicted, &std_dev]))
+            div class=(canvases[0].row_class()) {
+                @for &component in &self.shown {
+                    @let truth = self.pick(subject, component, truth.as_slice());
+                    @let predicted = self.pick(subject, component, &results.field);
+                    @let std_dev = self.pick(subject, component, results.std_dev.as_deref().unwrap_or_default());
+                    (self.panels(subject, canvases, &layout.label(component), [&truth, &predicted, &std_dev]))
                     @if results.std_dev.is_none() { p.note { "This model has no error bars." } }
                 }
             }
@@ -93,11 +142,24 @@ impl Section<'_> {
     }
 
     /// Truth and prediction share one scale; the error and its estimate share another.
-    fn panels(&self, subject: &Subject, label: &str, values: [&[f64]; 3]) -> Markup {
+    /// The prediction is drawn on the second of the `canvases`.
+    fn panels(
+        &self,
+        subject: &Subject,
+        canvases: [&Canvas; 2],
+        label: &str,
+        values: [&[f64]; 3],
+    ) -> Markup {
         let [truth, predicted, std_dev] = values;
-        let error: Vec<f64> = truth.iter().zip(predicted).map(|(y, p)| (p - y).abs()).collect();
+        let error = |(&y, p): (&f64, &f64)| if y == UNCOVERED { y } else { (p - y).abs() };
+        let error: Vec<f64> = truth.iter().zip(predicted).map(error).collect();
         let scale = Scale::linear(truth.iter().chain(predicted).copied());
-        let values = Look { scale, map: ColourMap::Values, colour: subject.colour };
+        let values = Look {
+            scale,
+            map: ColourMap::Values,
+            colour: subject.colour,
+            quantity: &self.field.name,
+        };
         let scale = self.error_scale(&[&error, std_dev]);
         let errors = Look { scale, map: ColourMap::Errors, ..values };
         let prediction = match self.canvas {
@@ -113,7 +175,7 @@ impl Section<'_> {
         let present = panels.par_iter().filter(|panel| !panel.1.is_empty());
         let figures: Vec<_> = present
             .map(|&(name, data, look, behind)| {
-                self.canvas.draw(data, look, behind).figure(name, label)
+                canvases[usize::from(behind.is_some())].draw(data, look, behind).figure(name, label)
             })
             .collect();
         html! { @for figure in figures { (figure) } }
@@ -133,8 +195,9 @@ impl Section<'_> {
     }
 
     fn maps(&self, subjects: &[Subject]) -> Markup {
-        let maps =
-            subjects.iter().map(|subject| &subject.verification.point_nrmse[self.points(subject)]);
+        let maps = subjects
+            .iter()
+            .map(|subject| &subject.verification.point_nrmse[subject.points(self.index(subject))]);
         let scale = self.error_scale(&maps.clone().collect::<Vec<_>>());
         html! {
             h3 {
@@ -142,10 +205,10 @@ impl Section<'_> {
                 small { "over all runs, on one scale; constant points are grey or left out" }
             }
             div class=(self.canvas.row_class()) {
-                @for component in self.layout.shown() {
+                @for &component in &self.shown {
                     @for (subject, map) in subjects.iter().zip(maps.clone()) {
-                        @let look = Look { scale, map: ColourMap::Errors, colour: subject.colour };
-                        @let chart = self.canvas.draw(&self.layout.pick(component, map), look, None);
+                        @let look = Look { scale, map: ColourMap::Errors, colour: subject.colour, quantity: "NRMSE" };
+                        @let chart = self.canvas.draw(&self.pick(subject, component, map), look, None);
                         (chart.figure(subject.name, &self.layout.label(component)))
                     }
                 }

@@ -2,9 +2,10 @@
 
 use maud::{Markup, html};
 use nirom_runtime::{Claim, Model};
+use nirom_study::split_unit;
 
 use super::{Subject, budget};
-use crate::{FieldErrors, split_unit, with_unit};
+use crate::{FieldErrors, with_unit};
 
 pub fn head(title: &str, subjects: &[Subject]) -> Markup {
     let (runs, points) = (subjects[0].verification.runs, subjects[0].summary.points);
@@ -62,9 +63,12 @@ fn valid_inputs(model: &Model) -> Markup {
     html! {
         p.note.inputs {
             b { "Valid inputs" } " "
-            @for ((name, unit), [low, high]) in names.iter().zip(model.ranges()) {
+            @for (input, ((name, unit), [low, high])) in names.iter().zip(model.ranges()).enumerate() {
+                @let categories = Vec::from_iter(model.categories(input));
                 span {
-                    b { (name) } " " (format!("{low:?} to {high:?}"))
+                    b { (name) } " "
+                    @if categories.is_empty() { (format!("{low:?} to {high:?}")) }
+                    @else { (categories.join(" | ")) }
                     @if let Some(unit) = unit { " " (unit) }
                 } " "
             }

@@ -25,6 +25,8 @@ pub struct Layout<'m> {
     pub geometry: Geometry<'m>,
     /// The values in one component.
     pub places: usize,
+    /// For a sequence, the name and values of a field that says where each value lies.
+    pub axis: Option<(String, Vec<f64>)>,
     components: usize,
     /// How many components lie side by side at each place; 1 if each comes whole.
     width: usize,
@@ -88,13 +90,14 @@ impl<'m> Layout<'m> {
         };
         let (places, all): (usize, usize) = (place_axes.iter().product(), axes.iter().product());
         let width = if interleaved { axes[axes.len() - 1] } else { 1 };
-        Self { geometry, places, components: all / places, width, noun }
+        Self { geometry, places, axis: None, components: all / places, width, noun }
     }
 
     fn on_mesh(mesh: &'m Mesh, field: &Field, run: &[f64]) -> Option<Self> {
         let layout = |on_cells, places, components, interleaved| Self {
             geometry: Geometry::Mesh { mesh, on_cells },
             places,
+            axis: None,
             components,
             width: if interleaved { components } else { 1 },
             noun: "component",
@@ -113,9 +116,15 @@ impl<'m> Layout<'m> {
         Some(layout(false, places, components, roughness(components) < 0.7 * roughness(1)))
     }
 
-    /// The components to draw: all of a vector's, or some spread over a longer list.
-    pub fn shown(&self) -> Vec<usize> {
-        subsample(self.components, MOST_COMPONENTS)
+    /// Of the components that are `wanted`, those to draw: all of a vector's, or some spread over a
+    /// longer list.
+    pub fn shown(&self, wanted: impl Fn(usize) -> bool) -> Vec<usize> {
+        let all = Vec::from_iter((0..self.components).filter(|&component| wanted(component)));
+        subsample(all.len(), MOST_COMPONENTS).into_iter().map(|at| all[at]).collect()
+    }
+
+    pub fn components(&self) -> usize {
+        self.components
     }
 
     /// One component's values among a field's.

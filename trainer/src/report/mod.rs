@@ -11,6 +11,9 @@ mod panel;
 mod projection;
 mod raster;
 mod scale;
+mod shapes;
+
+use std::ops::Range;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use nirom_runtime::Model;
@@ -67,6 +70,17 @@ impl<'a> Subject<'a> {
         html! { i style={ "background:" (self.colour) } {} }
     }
 
+    /// The points of its field at this position.
+    fn points(&self, field: usize) -> Range<usize> {
+        let first = self.summary.fields[field].first_point;
+        first..first + self.compared.study.fields()[field].points()
+    }
+
+    /// Whether the reference runs show that all the points with these NRMSE are constant. One run cannot.
+    fn is_constant(&self, nrmse: impl IntoIterator<Item = f64>) -> bool {
+        self.verification.runs > 1 && nrmse.into_iter().all(f64::is_nan)
+    }
+
     /// The position among this model's fields of one of the first model's.
     fn find(&self, wanted: &nirom_study::Field) -> Option<usize> {
         let fields = self.compared.study.fields();
@@ -99,7 +113,12 @@ impl ReportConfig {
             });
         }
         let first = subjects.first().ok_or(VerifyError::Report("it needs a model".into()))?;
-        let layouts = Layout::all(self, &first.compared.study, study.take(&[])?.fields())?;
+        let config = shapes::on_first_run(self, first)?;
+        let mut layouts = Layout::all(&config, &first.compared.study, study.take(&[])?.fields())?;
+        if let Some(axis) = shapes::axis(first)? {
+            let curves = layouts.iter_mut().filter(|layout| layout.places == axis.1.len());
+            curves.for_each(|layout| layout.axis = Some(axis.clone()));
+        }
         let fields = first.compared.study.fields();
         if !subjects.iter().all(|subject| fields.iter().all(|field| subject.find(field).is_some()))
         {
@@ -168,7 +187,8 @@ fn measures(subjects: &[Subject]) -> Markup {
         }
         p.note {
             "NRMSE is each point's RMSE over its range in the reference runs, averaged over the \
-            points that vary. A run's peak is the field's highest value. Runs count from 1, and \
+            points that vary. That of all fields leaves out the coordinates of nodes that move. \
+            A run's peak is the field's highest value. Runs count from 1, and \
             points and their indices from 0."
         }
     }

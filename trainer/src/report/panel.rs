@@ -4,7 +4,7 @@ use super::{
     chart::{Chart, PLOT},
     colour::{CLEAR, ColourMap, shade},
     layout::{Geometry, Layout},
-    projection,
+    projection::{self, AXES},
     raster::{Raster, UNCOVERED},
     scale::Scale,
 };
@@ -18,7 +18,7 @@ pub enum Canvas {
     Curve {
         /// Each value's position and index, from left to right.
         along: Vec<(f64, usize)>,
-        name: &'static str,
+        name: String,
         resolution: usize,
     },
     Picture(Picture, Raster),
@@ -29,6 +29,8 @@ pub struct Picture {
     pub scales: [Scale; 2],
     /// The axes' names, unless the view is oblique.
     pub axes: Option<[&'static str; 2]>,
+    /// For each oblique view, from the top: where x, y and z point, across and up.
+    views: Vec<[[f64; 2]; 3]>,
     size: [f64; 2],
     pub has_contours: bool,
 }
@@ -38,7 +40,19 @@ impl Picture {
     pub fn new(scales: [Scale; 2], aspect: f64) -> Self {
         let aspect = if aspect.is_nan() { 1.0 } else { aspect.clamp(0.4, 7.0) };
         let width = if aspect > 2.0 { WIDE } else { PLOT[0] * aspect.min(1.0) };
-        Self { scales, axes: None, size: [width, width / aspect], has_contours: true }
+        Self {
+            scales,
+            axes: None,
+            views: Vec::new(),
+            size: [width, width / aspect],
+            has_contours: true,
+        }
+    }
+
+    /// Holds these oblique views, one above the other. Each may be as large as a picture of its own.
+    pub fn stack(&mut self, views: Vec<[[f64; 2]; 3]>) {
+        let growth = (PLOT[0] / self.size[0]).min(views.len() as f64).max(1.0);
+        (self.size, self.views) = (self.size.map(|side| growth * side), views);
     }
 
     /// A picture a quarter of the page wide has `resolution` pixels across.
@@ -50,13 +64,18 @@ impl Picture {
 impl Canvas {
     pub fn new(layout: &Layout, resolution: usize) -> Self {
         match layout.geometry {
-            Geometry::Sequence => {
-                Self::curve((0..layout.places).map(|at| at as f64).collect(), "point", resolution)
-            }
+            Geometry::Sequence => match &layout.axis {
+                Some((name, values)) => Self::curve(values.clone(), name, resolution),
+                None => Self::curve(
+                    (0..layout.places).map(|at| at as f64).collect(),
+                    "point",
+                    resolution,
+                ),
+            },
             Geometry::Grid([rows, columns]) => {
                 let scales = [columns, rows].map(|count| Scale::linear([0.0, count as f64 - 1.0]));
                 let mut picture = Picture::new(scales, columns as f64 / rows as f64);
-                picture.axes = Some(["", ""]);
+                picture.axes = Some(["column", "row"]);
                 let raster = Raster::of_grid(picture.pixels(resolution), [rows, columns]);
                 Self::Picture(picture, raster)
             }
@@ -64,10 +83,10 @@ impl Canvas {
         }
     }
 
-    pub fn curve(positions: Vec<f64>, name: &'static str, resolution: usize) -> Self {
+    pub fn curve(positions: Vec<f64>, name: &str, resolution: usize) -> Self {
         let mut along: Vec<_> = positions.into_iter().zip(0..).collect();
         along.sort_by(|a, b| a.0.total_cmp(&b.0));
-        Self::Curve { along, name, resolution }
+        Self::Curve { along, name: name.into(), resolution }
     }
 
     /// The CSS classes of a row of these figures.
@@ -80,11 +99,11 @@ impl Canvas {
 
     /// Draws `values` on `scale`. A curve takes the `colour`, and shows `behind` in grey.
     pub fn draw(&self, values: &[f64], look: Look, behind: Option<&[f64]>) -> Chart {
-        let Look { scale, map, colour } = look;
+        let Look { scale, map, colour, quantity } = look;
         match self {
             Self::Curve { along, name, resolution } => {
                 let across = Scale::linear([along[0].0, along[along.len() - 1].0]);
-                let mut chart = Chart::new([across, scale.padded()], PLOT, [name, ""]);
+                let mut chart = Chart::new([across, scale.padded()], PLOT, [name, quantity]);
                 if let Some(behind) = behind {
                     chart.backdrop(outline(along, behind, *resolution));
                 }
@@ -102,6 +121,10 @@ impl Canvas {
                     Some(names) => Chart::new(picture.scales, picture.size, names),
                     None => Chart::bare(picture.scales, picture.size),
                 };
+                for (view, directions) in picture.views.iter().enumerate() {
+                    let share = (view as f64 + 0.5) / picture.views.len() as f64;
+                    chart.compass(share, [0, 1, 2].map(|axis| (AXES[axis], directions[axis])));
+                }
                 let indices = shades(&painted, raster.size[0], scale, step);
                 chart.image(&map.image(&indices, raster.size), map, scale);
                 chart
@@ -112,18 +135,20 @@ impl Canvas {
 
 /// How values are shown.
 #[derive(Clone, Copy)]
-pub struct Look {
+pub struct Look<'a> {
     pub scale: Scale,
     pub map: ColourMap,
     pub colour: &'static str,
+    /// What a curve's upright axis is called.
+    pub quantity: &'a str,
 }
 
 /// A curve cut down to the lowest and highest point of each of `most` stretches.
 fn outline(along: &[(f64, usize)], values: &[f64], most: usize) -> Vec<[f64; 2]> {
     let mut kept = Vec::new();
     for stretch in along.chunks(along.len().div_ceil(most)) {
-        let points =
-            stretch.iter().map(|&(x, index)| [x, values[index]]).filter(|p| !p[1].is_nan());
+        let points = stretch.iter().map(|&(x, index)| [x, values[index]]);
+        let points = points.filter(|[_, value]| *value > UNCOVERED);
         let by_value = |a: &[f64; 2], b: &[f64; 2]| a[1].total_cmp(&b[1]);
         match points.clone().min_by(by_value).zip(points.max_by(by_value)) {
             Some((low, high)) => {

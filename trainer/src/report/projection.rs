@@ -1,5 +1,6 @@
 //! A mesh or a cloud of points, seen as a picture.
 
+use nalgebra::Vector3;
 use nirom_study::Mesh;
 
 use super::{
@@ -8,9 +9,12 @@ use super::{
     scale::Scale,
 };
 
-const AXES: [&str; 3] = ["x", "y", "z"];
+pub const AXES: [&str; 3] = ["x", "y", "z"];
+/// The room between the two views of a solid, as a share of the height of one.
+const GAP: f64 = 0.08;
 
-/// The canvas for values on a mesh's points or cells: a curve, a plane, or a solid seen obliquely.
+/// The canvas for values on a mesh's points or cells: a curve, a plane, or a solid seen
+/// obliquely from opposite sides, one view above the other.
 pub fn canvas(mesh: &Mesh, on_cells: bool, resolution: usize) -> Canvas {
     let extents = [0, 1, 2].map(|axis| extent(mesh.points().iter().map(|point| point[axis])));
     let length = |axis: usize| extents[axis][1] - extents[axis][0];
@@ -25,31 +29,40 @@ pub fn canvas(mesh: &Mesh, on_cells: bool, resolution: usize) -> Canvas {
     }
     let plane = (is_flat(order[2]) || is_layer(order[2]))
         .then(|| [order[0].min(order[1]), order[0].max(order[1])]);
-    let view = |point: &[f64; 3]| match plane {
-        Some([across, up]) => [point[across], point[up], 0.0],
-        None => oblique(order.map(|axis| point[axis] - extents[axis][0])),
+    let frames = match plane {
+        Some([across, up]) => vec![[unit(across), unit(up), [0.0; 3]]],
+        None => opposite_views(order).into(),
     };
-    let mut seen: Vec<[f64; 3]> = mesh.points().iter().map(view).collect();
+    let view = |frame: &Frame| {
+        let dot = |along: [f64; 3], point: &[f64; 3]| (0..3).map(|i| along[i] * point[i]).sum();
+        Vec::from_iter(mesh.points().iter().map(|point| frame.map(|along| dot(along, point))))
+    };
+    let mut views: Vec<Vec<[f64; 3]>> = frames.iter().map(view).collect();
+    if plane.is_none() {
+        stack(&mut views);
+    }
     let is_cloud = !mesh.cells().any(|(kind, points)| !faces(kind, points.len()).is_empty());
     let scales = [0, 1].map(|axis| {
-        let [low, high] = extent(seen.iter().map(|at| at[axis]));
+        let [low, high] = extent(views.iter().flatten().map(|at| at[axis]));
         let pad = if is_cloud { 0.04 * (high - low) } else { 0.0 };
         ([low - pad, high + pad], high - low)
     });
     let mut picture =
         Picture::new(scales.map(|(ends, _)| Scale::linear(ends)), scales[0].1 / scales[1].1);
     picture.axes = plane.map(|axes| axes.map(|axis| AXES[axis]));
+    let directions = |frame: &Frame| [0, 1, 2].map(|axis| [frame[0][axis], frame[1][axis]]);
+    picture.stack(frames.iter().filter(|_| plane.is_none()).map(directions).collect());
     picture.has_contours = !is_cloud && !on_cells;
 
     let mut raster = Raster::new(picture.pixels(resolution));
     let [width, height] = raster.size.map(|pixels| pixels as f64);
-    for at in &mut seen {
+    for at in views.iter_mut().flatten() {
         let [x, y] = [0, 1].map(|axis| picture.scales[axis].share(at[axis]));
         *at = [x * width, (1.0 - y) * height, at[2] / scales[0].1 * width];
     }
-    draw(&mut raster, mesh, &seen, on_cells, is_cloud);
+    views.iter().for_each(|seen| draw(&mut raster, mesh, seen, on_cells, is_cloud));
     if plane.is_some() {
-        raster.keep_peaks(places(mesh, &seen, on_cells).map(|[x, y, _]| [x, y]));
+        raster.keep_peaks(places(mesh, &views[0], on_cells).map(|[x, y, _]| [x, y]));
     }
     Canvas::Picture(picture, raster)
 }
@@ -58,13 +71,34 @@ fn extent(values: impl Iterator<Item = f64>) -> [f64; 2] {
     values.fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], x| [low.min(x), high.max(x)])
 }
 
-/// Across, up and towards the viewer, who looks from 30° aside and 25° above at a body whose
-/// longest side runs across and whose shortest runs away.
-fn oblique([long, middle, short]: [f64; 3]) -> [f64; 3] {
+/// The directions across, up and towards the viewer.
+type Frame = [[f64; 3]; 3];
+
+fn unit(axis: usize) -> [f64; 3] {
+    [0, 1, 2].map(|other| f64::from(other == axis))
+}
+
+/// The first viewer looks from 30° aside and 25° above at a body whose longest side runs across and
+/// whose shortest runs away. The second looks the opposite way, and sees what the first does not.
+fn opposite_views([long, middle, _]: [usize; 3]) -> [Frame; 2] {
     let ((sin, cos), (rise, level)) =
         (30_f64.to_radians().sin_cos(), 25_f64.to_radians().sin_cos());
-    let towards = sin * long + cos * short;
-    [cos * long - sin * short, level * middle - rise * towards, rise * middle + level * towards]
+    let [long, middle] = [long, middle].map(|axis| Vector3::from(unit(axis)));
+    // The cross product keeps the frame right-handed, so that the body is not mirrored.
+    let short = long.cross(&middle);
+    let (across, ahead) = (cos * long - sin * short, sin * long + cos * short);
+    let (up, towards) = (level * middle - rise * ahead, rise * middle + level * ahead);
+    [[across, up, towards], [-across, up, -towards]].map(|frame| frame.map(Into::into))
+}
+
+/// Moves each view to the origin, and then below the one before it.
+fn stack(views: &mut [Vec<[f64; 3]>]) {
+    for (index, seen) in views.iter_mut().enumerate() {
+        let [[left, _], [low, high], [far, _]] =
+            [0, 1, 2].map(|axis| extent(seen.iter().map(|at| at[axis])));
+        let bottom = low + index as f64 * (1.0 + GAP) * (high - low);
+        seen.iter_mut().for_each(|at| *at = [at[0] - left, at[1] - bottom, at[2] - far]);
+    }
 }
 
 /// Where each value lies: at a point, or at a cell's centre.
@@ -136,3 +170,19 @@ const VOXEL: [[usize; 4]; 6] =
     [[0, 1, 3, 2], [4, 5, 7, 6], [0, 1, 5, 4], [2, 3, 7, 6], [0, 2, 6, 4], [1, 3, 7, 5]];
 const HEXAHEDRON: [[usize; 4]; 6] =
     [[0, 1, 2, 3], [4, 5, 6, 7], [0, 1, 5, 4], [1, 2, 6, 5], [2, 3, 7, 6], [3, 0, 4, 7]];
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_views_of_a_solid_are_opposite_and_not_mirrored() {
+        for order in [[0, 1, 2], [0, 2, 1], [2, 0, 1]] {
+            let [front, back] = opposite_views(order).map(|frame| frame.map(Vector3::from));
+            assert_eq!(front[2], -back[2]);
+            for [across, up, towards] in [front, back] {
+                assert!((across.cross(&up) - towards).norm() < 1e-12, "it is mirrored");
+            }
+        }
+    }
+}

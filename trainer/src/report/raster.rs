@@ -1,6 +1,6 @@
 //! For each pixel of a picture, the places whose values it blends.
 
-/// The value of a pixel that nothing covers.
+/// The value of a pixel that nothing covers, and of a missing point, which is left blank.
 pub const UNCOVERED: f64 = f64::NEG_INFINITY;
 
 /// A place at pixel coordinates from the top left, with a height towards the viewer.
@@ -114,14 +114,17 @@ impl Raster {
     pub fn paint(&self, values: &[f64], peaks: bool) -> Vec<f64> {
         let blend = |pixel: &Pixel| {
             // An undefined value takes only the pixels in which it weighs most.
-            let (mut sum, mut total) = (0.0, 0.0);
+            let (mut sum, mut total, mut missing) = (0.0, 0.0, 0.0);
             for (place, weight) in pixel.places.iter().zip(&pixel.weights) {
                 let (value, weight) = (values[*place as usize], f64::from(*weight));
                 if value.is_finite() {
                     (sum, total) = (sum + weight * value, total + weight);
+                } else if value == UNCOVERED {
+                    missing += weight;
                 }
             }
-            if total >= 0.5 { sum / total } else { f64::NAN }
+            let undefined = if 2.0 * missing > 1.0 - total { UNCOVERED } else { f64::NAN };
+            if total >= 0.5 { sum / total } else { undefined }
         };
         let paint = |pixel: &Pixel| if pixel.height.is_finite() { blend(pixel) } else { UNCOVERED };
         let mut painted: Vec<f64> = self.pixels.iter().map(paint).collect();
@@ -150,6 +153,14 @@ mod tests {
         }
         let painted = raster.paint(&[0.0, 4.0, 40.0, -1.0, -1.0, -1.0], false);
         assert_eq!([painted[1], painted[8], painted[15]], [6.5, 25.5, UNCOVERED]);
+    }
+
+    #[test]
+    fn a_missing_point_is_blank_and_an_undefined_one_is_not() {
+        let painted =
+            Raster::of_grid([4, 1], [2, 2]).paint(&[UNCOVERED, 3.0, UNCOVERED, 3.0], false);
+        assert_eq!(painted, [UNCOVERED, UNCOVERED, 3.0, 3.0]);
+        assert!(Raster::of_grid([1, 1], [2, 2]).paint(&[f64::NAN; 4], false)[0].is_nan());
     }
 
     #[test]

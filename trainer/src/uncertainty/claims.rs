@@ -18,6 +18,8 @@ pub struct FieldClaim {
     /// The sum of the NRMSE of the points that count, in f64 and compiled; and their number.
     nrmse_sums: Vector2<f64>,
     points: usize,
+    /// Whether the NRMSE of all fields includes it.
+    is_pooled: bool,
     /// In the field's unit: the largest held-out error, scaled to one of the hardest accepted inputs.
     pub largest_error: f64,
     /// Each held-out run's largest error, in the field's unit.
@@ -49,7 +51,9 @@ pub struct Claims(pub Vec<FieldClaim>);
 
 impl Claims {
     pub fn new(data: &Data) -> Self {
-        Self(vec![FieldClaim::default(); data.study.fields().len()])
+        let fields = data.study.fields();
+        let pooled = fields.iter().map(|field| field.is_pooled(fields));
+        Self(pooled.map(|is_pooled| FieldClaim { is_pooled, ..FieldClaim::default() }).collect())
     }
 
     /// Adds one region's points. `added` is the NRMSE that compiling adds to each of them.
@@ -111,10 +115,10 @@ impl Claims {
         }
     }
 
-    /// The mean NRMSE over the points of all fields, in f64 and compiled.
+    /// The mean NRMSE over the points of all pooled fields, in f64 and compiled.
     pub fn nrmse(&self) -> [f64; 2] {
-        let points: usize = self.0.iter().map(|claim| claim.points).sum();
-        (self.0.iter().map(|claim| claim.nrmse_sums).sum::<Vector2<f64>>() / points.max(1) as f64)
-            .into()
+        let pooled = self.0.iter().filter(|claim| claim.is_pooled);
+        let points: usize = pooled.clone().map(|claim| claim.points).sum();
+        (pooled.map(|claim| claim.nrmse_sums).sum::<Vector2<f64>>() / points.max(1) as f64).into()
     }
 }

@@ -2,6 +2,7 @@
 
 use std::{
     hint::black_box,
+    ops::Range,
     time::{Duration, Instant},
 };
 
@@ -35,6 +36,14 @@ impl<'b> ComparedRuns<'b> {
 
     pub fn has_std_dev(&self) -> bool {
         self.predictor.model().has_std_dev()
+    }
+
+    /// The places of the missing points among some `points`.
+    pub fn missing_in(&self, points: Range<usize>) -> impl ExactSizeIterator<Item = usize> {
+        let all = self.study.missing_points();
+        let [first, end] =
+            [points.start, points.end].map(|at| all.partition_point(|&own| own < at));
+        all[first..end].iter().map(move |point| point - points.start)
     }
 
     /// Room for the results at so many points.

@@ -1,12 +1,10 @@
 //! The error measures, from the sums of a tally.
 
 use nalgebra::DVector;
+use nirom_study::{Field, point_name};
 use serde::Serialize;
 
-use super::{
-    tally::Tally,
-    totals::{FieldTotals, Totals},
-};
+use super::totals::{FieldTotals, Totals};
 
 /// A point whose range is at most this share of its field's largest counts as constant.
 const CONSTANT: f64 = 1e-4;
@@ -28,8 +26,10 @@ pub struct Errors {
     pub largest_error: LargestError,
     /// At the points that vary, the share of values within 1.96 standard deviations.
     pub coverage: Option<f64>,
-    /// The number of points.
+    /// The number of points that have values.
     pub points: usize,
+    /// The number of those that are missing, which every measure leaves out.
+    pub missing_points: usize,
     /// The points that NRMSE and coverage leave out.
     pub constant_points: usize,
     /// The root mean square error at those points.
@@ -60,7 +60,8 @@ pub struct FieldErrors {
 impl FieldErrors {
     /// `T[3, 5]`, for one of this field's points by its place in the model's output.
     pub fn point_name(&self, point_index: usize) -> String {
-        super::point_name(&self.name, &self.shape, point_index.saturating_sub(self.first_point))
+        let field = Field { name: self.name.clone(), shape: self.shape.clone() };
+        point_name(&[field], point_index.saturating_sub(self.first_point))
     }
 }
 
@@ -116,6 +117,7 @@ impl LargestError {
 #[derive(Clone)]
 struct Sums {
     points: usize,
+    missing: usize,
     varying: usize,
     nrmse: f64,
     worst_point: Option<WorstPoint>,
@@ -129,6 +131,7 @@ struct Sums {
 impl Sums {
     const EMPTY: Self = Self {
         points: 0,
+        missing: 0,
         varying: 0,
         nrmse: 0.0,
         worst_point: None,
@@ -140,9 +143,11 @@ impl Sums {
     };
 
     /// Adds one field, whose points have the given NRMSE and start at `first`.
-    fn add(&mut self, tally: &Tally, point_nrmse: impl Iterator<Item = f64>, first: usize) {
+    fn add(&mut self, field: &FieldTotals, point_nrmse: impl Iterator<Item = f64>, first: usize) {
+        let tally = &field.tally;
+        self.points += tally.squares.len() - field.missing;
+        self.missing += field.missing;
         for (point, nrmse) in point_nrmse.enumerate() {
-            self.points += 1;
             self.squares += tally.squares[point];
             if nrmse.is_nan() {
                 self.constant_squares += tally.squares[point];
@@ -172,6 +177,7 @@ impl Sums {
             largest_error: self.largest,
             coverage: has_std_dev.then(|| per_value(self.covered, self.varying)),
             points: self.points,
+            missing_points: self.missing,
             constant_points,
             constant_rmse: per_value(self.constant_squares, constant_points).sqrt(),
         }
@@ -182,17 +188,21 @@ impl Sums {
 pub fn measure(totals: Totals) -> (Errors, Vec<FieldErrors>, Vec<f32>) {
     let Totals { fields: tallies, runs: rows, has_std_dev, .. } = totals;
     let (mut whole, mut fields, mut point_nrmse) = (Sums::EMPTY, Vec::new(), Vec::new());
-    for FieldTotals { field, tally, peaks } in tallies {
-        let first_point = point_nrmse.len();
+    let all = Vec::from_iter(tallies.iter().map(|totals| totals.field.clone()));
+    for totals in tallies {
+        let (first_point, tally) = (point_nrmse.len(), &totals.tally);
         let least = CONSTANT * tally.spans().fold(0.0, f64::max);
         let nrmse = tally.spans().zip(&tally.squares).map(|(span, squares)| {
             if span > least { (squares / rows as f64).sqrt() / span } else { f64::NAN }
         });
         let mut own = Sums::EMPTY;
-        own.add(&tally, nrmse.clone(), first_point);
-        whole.add(&tally, nrmse.clone(), first_point);
+        own.add(&totals, nrmse.clone(), first_point);
+        if totals.field.is_pooled(&all) {
+            whole.add(&totals, nrmse.clone(), first_point);
+        }
         point_nrmse.extend(nrmse.map(|nrmse| nrmse as f32));
 
+        let FieldTotals { field, tally, peaks, .. } = totals;
         let mut runs = tally.rows;
         runs.as_flattened_mut().iter_mut().for_each(|sum| *sum = (*sum / own.points as f64).sqrt());
         fields.push(FieldErrors {

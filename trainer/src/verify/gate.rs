@@ -96,7 +96,7 @@ impl Verification {
 
     fn check_complete(&self) -> Result<(), Miss> {
         match self.runs_skipped {
-            0 if self.errors.rmse.is_finite() => Ok(()),
+            0 if self.fields.iter().all(|field| field.errors.rmse.is_finite()) => Ok(()),
             0 => Err(Miss::NotFinite),
             skipped => Err(Miss::SkippedRuns { skipped, all: skipped + self.runs }),
         }

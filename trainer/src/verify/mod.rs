@@ -20,14 +20,14 @@ pub(crate) use self::{compared::ComparedRuns, pooled::Pooled};
 pub use self::{
     errors::{Errors, FieldErrors, LargestError, PeakError, WorstPoint},
     gate::Miss,
-    names::{point_name, split_unit, with_unit},
+    names::with_unit,
     table::TableRow,
 };
 use self::{
     totals::{MOST_KEPT, Totals},
     verifier::{Verifier, accepts},
 };
-use crate::{Outside, Predictor};
+use crate::{Outside, Predictor, graph::missing_points};
 
 /// The runs whose inputs are held at a time.
 const BATCH_RUNS: usize = 1 << 12;
@@ -86,12 +86,12 @@ pub struct Verification {
     pub training_runs: usize,
     /// The median time for one whole field on one thread of this machine.
     pub seconds_per_prediction: f64,
-    /// Errors over all fields together.
+    /// Errors over all fields together, but for the coordinates of nodes that move.
     #[serde(flatten)]
     pub errors: Errors,
     /// Errors of each named field.
     pub fields: Vec<FieldErrors>,
-    /// Each point's NRMSE, or NaN where the point is constant.
+    /// Each point's NRMSE, or NaN where the point is constant or missing.
     #[serde(skip)]
     pub point_nrmse: Vec<f32>,
     /// The study's index of each compared run. For a study of more than 20,000, it lists a sample
@@ -192,8 +192,28 @@ impl Verification {
     }
 }
 
-/// The study with the model's inputs and fields, in its order.
+/// The study with the model's inputs, categories and fields, in its order. It must lack the same points.
 pub(crate) fn align(model: &Model, study: &Study) -> Result<Study, StudyError> {
     let predictor = Predictor::new(*model, Outside::Refuse);
-    study.aligned(&predictor.input_names(), &predictor.fields())
+    let (names, categories) = (predictor.input_names(), predictor.categories());
+    let study = study.aligned_with_categories(&names, &categories, &predictor.fields())?;
+    let (in_model, in_study) = (missing_points(model), study.missing_points());
+    let only_in = |own: &[usize], other: &[usize]| {
+        let points = Vec::from_iter(own.iter().filter(|point| other.binary_search(point).is_err()));
+        let first = study.point_name(**points.first()?);
+        Some(match points.len() - 1 {
+            0 => first,
+            more => format!("{first} and {more} more"),
+        })
+    };
+    let problem = if let Some(points) = only_in(&in_model, in_study) {
+        format!(
+            "the reference runs have values at {points}, which the model's training runs all lacked"
+        )
+    } else if let Some(points) = only_in(in_study, &in_model) {
+        format!("the reference runs have no values at {points}, which the model predicts")
+    } else {
+        return Ok(study);
+    };
+    Err(StudyError::Mismatch(problem))
 }

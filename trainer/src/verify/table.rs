@@ -13,17 +13,22 @@ pub enum TableRow {
 
 type Measure<T> = (&'static str, fn(&T) -> Option<String>);
 
-const OF_MODEL: [Measure<Verification>; 5] = [
+const OF_MODEL: [Measure<Verification>; 6] = [
     ("Runs compared", |result| Some(result.runs.to_string())),
     ("Runs out of range", |result| Some(result.runs_out_of_range.to_string())),
     ("Runs seen in training", |result| {
         (result.training_runs > 0).then(|| result.training_runs.to_string())
     }),
     ("Time per prediction", |result| Some(result.time_text())),
-    ("NRMSE of all fields", |result| (result.fields.len() > 1).then(|| result.nrmse_text())),
+    ("NRMSE of all fields", |result| {
+        (result.fields.len() > 1 && result.pools_all_fields()).then(|| result.nrmse_text())
+    }),
+    ("NRMSE without coordinates", |result| {
+        (!result.pools_all_fields()).then(|| result.nrmse_text())
+    }),
 ];
 
-const OF_FIELD: [Measure<FieldErrors>; 12] = [
+const OF_FIELD: [Measure<FieldErrors>; 13] = [
     ("NRMSE", |field| Some(short(field.errors.nrmse))),
     ("Worst point's NRMSE", |field| {
         let WorstPoint { nrmse, point_index: point } = field.errors.worst_point?;
@@ -62,6 +67,9 @@ const OF_FIELD: [Measure<FieldErrors>; 12] = [
     ("RMSE at constant points", |FieldErrors { name, errors, .. }| {
         (errors.constant_points > 0).then(|| with_unit(errors.constant_rmse, name))
     }),
+    ("Missing points", |FieldErrors { errors, .. }| {
+        (errors.missing_points > 0).then(|| errors.missing_points.to_string())
+    }),
 ];
 
 fn short(value: f64) -> String {
@@ -87,6 +95,10 @@ impl Errors {
 }
 
 impl Verification {
+    fn pools_all_fields(&self) -> bool {
+        self.errors.points == self.fields.iter().map(|field| field.errors.points).sum::<usize>()
+    }
+
     /// The NRMSE of all fields, to three digits.
     pub fn nrmse_text(&self) -> String {
         short(self.errors.nrmse)

@@ -147,9 +147,15 @@ impl Tally {
         for top in rows.clone().step_by(height) {
             let batch = top..rows.end.min(top + height);
             let values = compared.study.values().read(batch.clone(), points.clone())?;
-            let values = if height == 1 { values } else { values.transpose() };
-            for (row, truth) in batch.zip(values.as_slice().chunks_exact(width.max(1))) {
+            let mut values = if height == 1 { values } else { values.transpose() };
+            for (row, truth) in batch.zip(values.as_mut_slice().chunks_exact_mut(width.max(1))) {
                 compared.predict(row, points.start, &mut predicted)?;
+                // An exact constant adds to no sum, and the lowest one is no run's peak.
+                for point in compared.missing_in(points.clone()) {
+                    (truth[point], predicted.field[point]) = (f32::MIN.into(), f32::MIN);
+                    predicted.std_dev.iter_mut().for_each(|std_dev| std_dev[point] = 0.0);
+                }
+                let truth = &*truth;
                 let (field, std_dev) = (&predicted.field, predicted.std_dev.as_deref());
                 if row == rows.start {
                     origin.copy_from_slice(truth);
@@ -162,7 +168,8 @@ impl Tally {
                     },
                 );
                 if error > tally.largest.error {
-                    let point = work.iter().position(|&other| other == error).unwrap_or(0);
+                    let is_it = |&at: &usize| work[at] == error && field[at] != f32::MIN;
+                    let Some(point) = (0..width).find(is_it) else { continue };
                     tally.largest = LargestError {
                         error,
                         run_index: compared.runs[row],

@@ -21,6 +21,8 @@ pub struct Totals {
 
 pub struct FieldTotals {
     pub field: Field,
+    /// The number of its missing points, which the tally counts as constant.
+    pub missing: usize,
     pub tally: Tally,
     pub peaks: PeakSums,
 }
@@ -68,11 +70,12 @@ impl Totals {
                 self.fields.get(fields.len()).into_iter().flat_map(|so_far| &so_far.tally.rows);
             let is_record = |&worst: &usize| earlier.all(|row| row[0] < tally.rows[worst][0]);
             kept.extend((0..tally.count).max_by(by_error).filter(is_record));
+            let missing = compared.missing_in(first..first + field.points()).len();
             first += field.points();
             let peaks = compared.runs.iter().zip(std::mem::take(&mut tally.peaks));
             let peaks = peaks.map(|(&run, peak)| PeakSums::of_run(run, peak)).reduce(PeakSums::and);
             let peaks = peaks.expect("there is a row");
-            fields.push(FieldTotals { field: field.clone(), tally, peaks });
+            fields.push(FieldTotals { field: field.clone(), missing, tally, peaks });
         }
         kept.sort_unstable();
         kept.dedup();

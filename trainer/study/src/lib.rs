@@ -33,10 +33,11 @@ pub use limits::{
 pub use mesh::Mesh;
 pub use names::find as find_name;
 pub use open::{Expected, Purpose, RunsIn, StreamedStudy, StudyFiles};
-pub use origin::{RunOrigin, point_name};
+pub use origin::{RunOrigin, point_name, split_unit};
 pub use placed::Placed;
 pub use source::FieldSource;
 pub use study::{COORDINATES, Field, RunSource, Study};
 pub use write::{
     Float, FoamWriter, OutputFile, RowWriter, VtuWriter, same_file, write_file, write_table,
+    write_table_with_categories,
 };

@@ -108,6 +108,24 @@ impl Mesh {
         &self.points
     }
 
+    /// The same cells on other points, of which `coordinates` has three values each.
+    ///
+    /// # Panics
+    /// If that is another number of points.
+    pub fn moved<T: Copy + Into<f64>>(&self, coordinates: &[T]) -> Self {
+        assert_eq!(coordinates.len(), 3 * self.points.len(), "three coordinates for each point");
+        Self { points: Self::points_at(coordinates), ..self.clone() }
+    }
+
+    /// Bare points, of which `coordinates` has three values each.
+    pub fn of_coordinates<T: Copy + Into<f64>>(coordinates: &[T]) -> Self {
+        Self::cloud(Self::points_at(coordinates))
+    }
+
+    fn points_at<T: Copy + Into<f64>>(coordinates: &[T]) -> Vec<[f64; 3]> {
+        coordinates.as_chunks().0.iter().map(|point| point.map(Into::into)).collect()
+    }
+
     /// Each cell's VTK type and points.
     pub fn cells(&self) -> impl ExactSizeIterator<Item = (u8, &[i64])> {
         (0..self.types.len()).map(|cell| self.cell(cell))

@@ -1,5 +1,6 @@
 //! The `nirom` command, as users run it.
 
+mod categories;
 mod devices;
 mod help;
 #[cfg(target_os = "linux")]
@@ -8,6 +9,7 @@ mod openfoam;
 mod plan;
 mod predict;
 mod report;
+mod shapes;
 mod studies;
 mod train;
 mod verify;

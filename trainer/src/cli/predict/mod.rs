@@ -39,7 +39,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE", required_unless_present = "at", conflicts_with = "at")]
     inputs: Option<PathBuf>,
 
-    /// The inputs of one prediction, by name or in the model's order
+    /// The inputs of one prediction, by name or in the model's order. A category's value is its name
     #[arg(long, value_name = "NAME=VALUE,...", allow_hyphen_values = true)]
     at: Option<String>,
 
@@ -74,7 +74,7 @@ pub fn run(args: &Args, _out: &mut dyn Write) -> Result<ExitCode> {
     );
     let predictor = Predictor::new(model, args.outside.choice());
     args.check_paths()?;
-    let rows = Rows::open(args, &predictor.input_names())?;
+    let rows = Rows::open(args, &predictor.input_names(), &predictor.categories())?;
 
     // Every row is checked first, so that a bad one cannot leave half a table in a pipe.
     let mut outside = 0;

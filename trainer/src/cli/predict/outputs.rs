@@ -15,7 +15,11 @@ use super::{Args, is_vtu};
 use crate::cli::reader_left;
 
 /// The output of the fields and then, if it is another file, that of the standard deviations.
-pub struct Outputs(Vec<Output>);
+pub struct Outputs {
+    outputs: Vec<Output>,
+    /// The points of a row that hold its coordinates, if a .vtu file of deviations needs them too.
+    coordinates: Option<Range<usize>>,
+}
 
 enum Output {
     Matrix(RowWriter<f32>),
@@ -37,14 +41,18 @@ impl Outputs {
         let fields = reshaped(predictor.fields(), &args.shape)?;
         let std_dev_of =
             |field: &Field| Field { name: format!("{}_std_dev", field.name), ..field.clone() };
-        let std_devs: Vec<Field> = fields.iter().map(std_dev_of).collect();
+        let mut std_devs: Vec<Field> = fields.iter().map(std_dev_of).collect();
+        let is_apart = args.std_dev.as_deref().is_some_and(is_vtu) && !args.shares_one_file();
+        let moving = fields.iter().position(Field::is_coordinates).filter(|_| is_apart);
+        let coordinates = moving.and_then(|at| Some(predictor.model().fields().nth(at)?.1));
+        std_devs.extend(moving.map(|at| fields[at].clone()));
         let outputs = match &args.std_dev {
             None => vec![(&args.output, fields)],
             Some(_) if args.shares_one_file() => vec![(&args.output, [fields, std_devs].concat())],
             Some(path) => vec![(&args.output, fields), (path, std_devs)],
         };
         let outputs = outputs.iter().map(|(path, fields)| Output::create(args, path, fields, rows));
-        Ok(Self(outputs.collect::<Result<_>>()?))
+        Ok(Self { outputs: outputs.collect::<Result<_>>()?, coordinates })
     }
 
     /// Writes the results for `rows`.
@@ -54,13 +62,17 @@ impl Outputs {
         fields: &[f32],
         std_devs: Option<&[f32]>,
     ) -> Result<()> {
-        match (&mut self.0[..], std_devs) {
-            ([both], Some(std_devs)) => {
-                let points = fields.len() / rows.len();
-                let pairs = fields.chunks(points).zip(std_devs.chunks(points));
-                both.write(rows, &pairs.flat_map(<[_; 2]>::from).collect::<Vec<_>>().concat())
-            }
-            (outputs, _) => {
+        let points = fields.len() / rows.len();
+        let beside = |first: &[f32], second: &[f32], part: Range<usize>| {
+            let pairs = first.chunks(points).zip(second.chunks(points));
+            Vec::from_iter(pairs.flat_map(|(first, second)| [first, &second[part.clone()]]))
+                .concat()
+        };
+        let shaped = std_devs.zip(self.coordinates.clone());
+        let shaped = shaped.map(|(std_devs, coordinates)| beside(std_devs, fields, coordinates));
+        match (&mut self.outputs[..], shaped.as_deref().or(std_devs)) {
+            ([both], Some(std_devs)) => both.write(rows, &beside(fields, std_devs, 0..points)),
+            (outputs, std_devs) => {
                 let has_other = outputs.len() > 1
                     && !outputs.iter().any(|output| matches!(output, Output::Closed));
                 for (output, values) in outputs.iter_mut().zip([fields].into_iter().chain(std_devs))
@@ -77,7 +89,7 @@ impl Outputs {
 
     /// Replaces earlier files only once all the new ones are safely on the disk.
     pub fn commit(self) -> Result<()> {
-        let files = self.0.into_iter().filter_map(|output| match output {
+        let files = self.outputs.into_iter().filter_map(|output| match output {
             Output::Matrix(writer) => Some(writer.finish()),
             Output::Meshes { .. } | Output::Times { .. } | Output::Closed => None,
         });

@@ -1,5 +1,7 @@
 //! The inputs on which a fitted model is refitted by least squares.
 
+use std::ops::Range;
+
 use nalgebra::{DMatrix, RowDVector};
 
 use crate::{data::Draw, matrices::stack, regress::gp::Kernel};
@@ -10,6 +12,8 @@ pub struct Design {
     pub unit: DMatrix<f64>,
     /// The square root of each row's weight. The weights sum to 1.
     pub roots: Vec<f64>,
+    /// The columns of the indicators of each input with categories.
+    pub indicators: Vec<Range<usize>>,
 }
 
 impl Design {
@@ -46,7 +50,8 @@ impl Design {
         weights.extend(nodes.row_iter().map(|node| weight(node.into_owned())));
         let total: f64 = weights.iter().sum();
         let roots = weights.iter().map(|weight| (weight / total).sqrt()).collect();
-        Self { unit: stack(&[typical, boundary, nodes]), roots }
+        let indicators = domain.categories.iter().map(|own| own.columns.clone()).collect();
+        Self { unit: stack(&[typical, boundary, nodes]), roots, indicators }
     }
 
     /// Takes each column's weighted mean out and weighs the rows, so that Aᵀ B is a covariance.

@@ -149,8 +149,11 @@ mod tests {
 
     #[test]
     fn forward_selection_finds_the_features_of_a_sparse_sum_largest_first() {
-        let design =
-            Design { unit: DMatrix::zeros(200, 0), roots: vec![200_f64.sqrt().recip(); 200] };
+        let design = Design {
+            unit: DMatrix::zeros(200, 0),
+            roots: vec![200_f64.sqrt().recip(); 200],
+            indicators: Vec::new(),
+        };
         let values = DMatrix::from_fn(200, 30, |row, j| (0.1 * (row * (j + 1)) as f64).sin());
         let mut latents =
             DMatrix::from_fn(200, 1, |row, _| values[(row, 4)] - 3.0 * values[(row, 17)]);

@@ -5,6 +5,7 @@ mod centres;
 mod design;
 mod features;
 mod hidden;
+mod indicators;
 mod least_squares;
 mod series;
 
@@ -13,6 +14,7 @@ pub use self::{
     design::Design,
     features::{Features, Union},
     hidden::HiddenLayers,
+    indicators::with_indicators,
     least_squares::{ForwardSelection, NormalEquations, ROUND_OFF},
     series::Series,
 };

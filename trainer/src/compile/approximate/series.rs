@@ -86,10 +86,18 @@ impl Series {
             || (residual.norm_squared() > aim(series.count()) && series.count() < most)
         {
             for (term, promise) in &newest {
-                for neighbour in neighbours(term).filter(|term| !known.contains(term)) {
+                // A product of an input's indicators is a sum of single ones, so it adds nothing.
+                let is_new = |term: &Degrees| {
+                    let mut inputs = design.indicators.iter().map(|own| &term[own.clone()]);
+                    !known.contains(term) && inputs.all(|own| own.iter().sum::<u16>() <= 1)
+                };
+                for neighbour in neighbours(term).filter(is_new) {
                     let entry = frontier.entry(neighbour).or_insert(0.0);
                     *entry = entry.max(*promise);
                 }
+            }
+            if frontier.is_empty() {
+                break;
             }
             let old = series.terms.len();
             let batch = (old / 2).max(2 * inputs + 8).min(most - old).max(1);

@@ -191,10 +191,6 @@ fn encode(table: &mut Table, column: usize, files: &StudyFiles) -> io::Result<Ve
     }
     let title = table.column_title(column);
     let choose = format!("choose the inputs with --inputs {}:NAME,NAME", table.path.display());
-    require!(
-        files.categories_and_missing_points,
-        "{title} holds categories, but an input must be a number; number them, or {choose}"
-    );
     let categories = table.categories(column)?;
     require!(!categories.is_empty(), "{title} is empty; {choose}");
     require!(

@@ -56,9 +56,6 @@ pub struct StudyFiles {
     pub along: Option<String>,
     /// The columns or arrays that hold the coordinates, where the files do not show which do.
     pub coordinate_names: Vec<String>,
-    /// Accept inputs with [`Study::categories`](crate::Study::categories), and
-    /// [`Study::missing_points`](crate::Study::missing_points), instead of refusing such studies.
-    pub categories_and_missing_points: bool,
     /// The model whose names pick the inputs and fields where none are picked.
     pub expected: Option<Expected>,
     /// The files that the caller is going to write. Opening fails if one is part of the study.

@@ -50,6 +50,21 @@ impl Study {
         })
     }
 
+    /// The same study without the categories that no run has. The others' codes close up.
+    pub fn without_unused_categories(&self) -> Self {
+        let mut study = self.clone();
+        for (mut codes, names) in study.inputs.column_iter_mut().zip(&mut study.categories) {
+            let is_used = |&code: &usize| codes.iter().any(|&own| own == code as f64);
+            let used = Vec::from_iter((0..names.len()).filter(is_used));
+            if used.len() < names.len() {
+                codes
+                    .apply(|code| *code = used.partition_point(|&own| own < *code as usize) as f64);
+                *names = used.iter().map(|&code| names[code].clone()).collect();
+            }
+        }
+        study
+    }
+
     fn inputs_of(&self, names: &[String], categories: &[Vec<String>]) -> io::Result<DMatrix<f64>> {
         let columns = names::match_inputs(&self.input_names, names)?;
         let mut inputs = self.inputs.select_columns(&columns);

@@ -29,6 +29,17 @@ impl Field {
     pub fn points(&self) -> usize {
         self.shape.iter().fold(1, |points, &axis| points.saturating_mul(axis))
     }
+
+    /// Whether it holds each run's own points: see [`COORDINATES`].
+    pub fn is_coordinates(&self) -> bool {
+        self.name == COORDINATES && matches!(self.shape[..], [_, 3])
+    }
+
+    /// Whether an error over all the `fields` includes this one. The coordinates are left out, as
+    /// they are no result of the simulation, and usually far easier to predict.
+    pub fn is_pooled(&self, fields: &[Self]) -> bool {
+        !self.is_coordinates() || fields.len() == 1
+    }
 }
 
 /// Runs that can be taken a few at a time: a [`Study`], or a
@@ -173,6 +184,11 @@ impl Study {
     /// [`Self::inputs`] holds places in this list. Once runs are left out, a category may have none.
     pub fn categories(&self, input: usize) -> &[String] {
         &self.categories[input]
+    }
+
+    /// [`Self::categories`] of each input.
+    pub fn all_categories(&self) -> &[Vec<String>] {
+        &self.categories
     }
 
     /// The points that have no value in any run, in rising order. They are read as 0.

@@ -12,6 +12,7 @@ use crate::{
     error::require,
     limits::{self, MAX_CATEGORIES, MAX_RUNS},
     names::{self, is_one_of},
+    text,
 };
 
 /// A column that is read as each cell's place among its categories.
@@ -59,7 +60,7 @@ impl Table {
     fn counts(&self, column: usize, most: usize) -> io::Result<BTreeMap<String, usize>> {
         let mut counts = BTreeMap::new();
         for cell in self.spelled(column)? {
-            let cell = cell?;
+            let cell = text::name(&cell?);
             if !cell.is_empty() {
                 *counts.entry(cell).or_default() += 1;
             }
@@ -79,7 +80,9 @@ impl Table {
         );
         let mut known = HashMap::new();
         let mut code = |cell: String| {
-            let find = |cell: &String| names::find(categories, cell).filter(|_| !cell.is_empty());
+            let find = |cell: &String| {
+                names::find(categories, &text::name(cell)).filter(|_| !cell.is_empty())
+            };
             known.entry(cell).or_insert_with_key(find).map_or(f64::NAN, |code| code as f64)
         };
         let codes =

@@ -15,6 +15,7 @@ use std::io;
 
 pub use body::Parsed;
 pub use cells::Delimiter;
+pub use header::name;
 pub use number::{Cell, is_quantity};
 
 use crate::storage::Bytes;

@@ -7,5 +7,5 @@ mod vtu;
 
 pub use openfoam::FoamWriter;
 pub use output::{OutputFile, same_file, write_file};
-pub use rows::{Float, RowWriter, write_table};
+pub use rows::{Float, RowWriter, write_table, write_table_with_categories};
 pub use vtu::VtuWriter;

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use super::OutputFile;
 use crate::{
     StudyError,
-    error::{InFile, require},
+    error::{InFile, invalid, require},
     names::needs_apostrophe,
 };
 
@@ -32,6 +32,37 @@ pub fn write_table(
     let mut writer = RowWriter::create(path, table.nrows(), &[table.ncols()], names)?;
     writer.write(table.transpose().as_slice())?;
     writer.commit()
+}
+
+/// [`write_table`] with `categories`: a list for each column, empty for numbers. In a column that has
+/// any, each value is a place in the list, and is written as that name.
+pub fn write_table_with_categories(
+    path: impl AsRef<Path>,
+    names: &[String],
+    categories: &[Vec<String>],
+    table: &DMatrix<f64>,
+) -> Result<(), StudyError> {
+    let path = path.as_ref();
+    if categories.iter().all(Vec::is_empty) {
+        return write_table(path, names, table);
+    }
+    let no_text = || invalid!("a .npy file cannot name categories; write .csv or .tsv");
+    let delimiter =
+        delimiter_for(path).and_then(|found| found.ok_or_else(no_text)).in_file(path)?;
+    let (mut file, mut digits) = (OutputFile::create(path)?, zmij::Buffer::new());
+    write_names(&mut file, delimiter, names).in_file(path)?;
+    for row in table.row_iter() {
+        for (column, (&value, list)) in row.iter().zip(categories).enumerate() {
+            let end = if column + 1 == row.len() { b'\n' } else { delimiter };
+            match list.get(value as usize) {
+                Some(name) => write_name(&mut file, name),
+                None => file.write_all(digits.format(value).as_bytes()),
+            }
+            .and_then(|()| file.write_all(&[end]))
+            .in_file(path)?;
+        }
+    }
+    file.commit()
 }
 
 /// Streams rows to an [`OutputFile`]: binary if the path ends in `.npy`, with tabs if it ends in
@@ -156,7 +187,6 @@ fn spell<T: Float>(
     }
 }
 
-/// Quotes keep a name whole whichever delimiter its reader expects.
 fn write_names(
     file: &mut OutputFile,
     delimiter: u8,
@@ -168,16 +198,20 @@ fn write_names(
         if column > 0 {
             file.write_all(&[delimiter])?;
         }
-        let guard = if needs_apostrophe(name) { "'" } else { "" };
-        if name.contains(|c: char| c.is_control() || matches!(c, ',' | ';' | '"' | '#' | '%' | '|'))
-        {
-            let name = name.replace(char::is_control, " ").replace('"', "\"\"");
-            write!(file, "\"{guard}{name}\"")?;
-        } else {
-            [guard, name].iter().try_for_each(|text| file.write_all(text.as_bytes()))?;
-        }
+        write_name(file, name)?;
     }
     file.write_all(b"\n")
+}
+
+/// Quotes keep a name whole whichever delimiter its reader expects.
+fn write_name(file: &mut OutputFile, name: &str) -> io::Result<()> {
+    let guard = if needs_apostrophe(name) { "'" } else { "" };
+    if name.contains(|c: char| c.is_control() || matches!(c, ',' | ';' | '"' | '#' | '%' | '|')) {
+        let name = name.replace(char::is_control, " ").replace('"', "\"\"");
+        write!(file, "\"{guard}{name}\"")
+    } else {
+        [guard, name].iter().try_for_each(|text| file.write_all(text.as_bytes()))
+    }
 }
 
 fn write_npy_header<T: Float>(

@@ -10,10 +10,12 @@ use base64::{engine::general_purpose::STANDARD, write::EncoderWriter};
 use super::OutputFile;
 use crate::{Field, Mesh, Placed, StudyError, error::InFile};
 
-/// Writes runs of the same fields on the same mesh.
+/// Writes runs of the same fields on the same mesh. Where a run has its own coordinates, they move the
+/// mesh's points.
 pub struct VtuWriter {
     mesh: Mesh,
     arrays: Vec<Placed>,
+    coordinates: Option<Placed>,
 }
 
 impl VtuWriter {
@@ -24,7 +26,10 @@ impl VtuWriter {
             start += field.points();
             Placed::new(&mesh, field, start - field.points())
         };
-        Ok(Self { arrays: fields.iter().map(place).collect::<Result<_, _>>()?, mesh })
+        let mut arrays: Vec<Placed> = fields.iter().map(place).collect::<Result<_, _>>()?;
+        let moves = |field: &Field| field.is_coordinates() && field.shape[0] == mesh.points.len();
+        let coordinates = fields.iter().position(moves).map(|at| arrays.remove(at));
+        Ok(Self { arrays, coordinates, mesh })
     }
 
     /// Writes one run to a file that is yet to be committed.
@@ -53,7 +58,10 @@ impl VtuWriter {
             writeln!(file, "</{section}>")?;
         }
         writeln!(file, "<Points>")?;
-        write_array(file, "Float64", "Points", 3, mesh.points.as_flattened())?;
+        match &self.coordinates {
+            Some(own) => write_array(file, "Float32", "Points", 3, &own.tuples(values))?,
+            None => write_array(file, "Float64", "Points", 3, mesh.points.as_flattened())?,
+        }
         writeln!(file, "</Points>\n<Cells>")?;
         write_array(file, "Int64", "connectivity", 1, &mesh.connectivity)?;
         write_array(file, "Int64", "offsets", 1, &mesh.offsets)?;

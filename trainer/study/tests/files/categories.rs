@@ -7,10 +7,6 @@ use super::*;
 const METALS: &str = "a,metal,tag\n0.1,zinc,p\n0.2,tin,q\n0.3,zinc,r\n0.4,tin,s\n";
 const FIELDS: &str = "1.5\n2.5\n3.5\n4.5\n";
 
-fn allowing(files: StudyFiles) -> StudyFiles {
-    StudyFiles { categories_and_missing_points: true, ..files }
-}
-
 fn names(text: &str) -> Vec<String> {
     text.split_whitespace().map(String::from).collect()
 }
@@ -18,19 +14,20 @@ fn names(text: &str) -> Vec<String> {
 #[test]
 fn a_text_column_is_one_input_of_codes() {
     let folder = Folder::new();
-    let study = open(&allowing(folder.study(METALS, FIELDS))).select(&[3, 0, 2]);
+    let study = open(&folder.study(METALS, FIELDS)).select(&[3, 0, 2]);
     assert_eq!(study.input_names(), ["a", "metal"]);
     assert_eq!((study.categories(0), study.categories(1)), (&[][..], &names("tin zinc")[..]));
     assert_eq!(study.inputs().column(1).as_slice(), [0.0, 1.0, 1.0]);
     let picked = |picks: &str| StudyFiles::pair(folder.path(picks), folder.path("y.csv"));
-    assert_refused(&picked("x.csv:metal"), &["(metal) holds categories"]);
-    assert_refused(&allowing(picked("x.csv:a,tag")), &["(tag) has another text in every run"]);
+    let zinc = study.select(&[1]).without_unused_categories();
+    assert_eq!((zinc.categories(1), zinc.inputs()[1]), (&names("zinc")[..], 0.0));
+    assert_refused(&picked("x.csv:a,tag"), &["(tag) has another text in every run"]);
 }
 
 #[test]
 fn blanks_misspellings_and_file_names_are_no_categories() {
     let folder = Folder::new();
-    let files = |text: String| allowing(folder.study(text, FIELDS));
+    let files = |text: String| folder.study(text, FIELDS);
     assert_refused(
         &files(METALS.replace("tin,s", ",s")),
         &["run 4 (line 5), column 2 (metal) is empty"],
@@ -43,7 +40,7 @@ fn blanks_misspellings_and_file_names_are_no_categories() {
 #[test]
 fn categories_are_matched_by_name() {
     let folder = Folder::new();
-    let study = open(&allowing(folder.study(METALS, FIELDS)));
+    let study = open(&folder.study(METALS, FIELDS));
     let (inputs, known) = (names("metal a"), [names("Tin iron zinc"), Vec::new()]);
     let align =
         |known: &[Vec<String>]| study.aligned_with_categories(&inputs, known, study.fields());

@@ -45,7 +45,7 @@ fn values_are_checked_as_they_are_read() {
     holed[(1, 5)] = f64::INFINITY;
     let study = Study::from_matrices(inputs(), holed).unwrap().select(&[2, 1]);
     assert_eq!(study.values().read(0..2, 0..5).unwrap()[(1, 4)], 50.0);
-    assert_mentions(study.values().read(1..2, 3..8).unwrap_err(), &["run 2: point 5 of y is inf"]);
+    assert_mentions(study.values().read(1..2, 3..8).unwrap_err(), &["run 2: y[5] is inf"]);
 
     struct Transposed;
     impl FieldSource for Transposed {
@@ -79,5 +79,5 @@ fn runs_and_points_keep_the_names_that_the_user_knows() {
 
     let study = named(&["a", "b"], &[("T", &[2]), ("U", &[3, 2])]).unwrap();
     assert_eq!(study.select(&[2]).origin(0), RunOrigin { number: 3, file: None });
-    assert_eq!([1, 6].map(|at| study.point_name(at)), ["point 1 of T", "point 4 of U [2, 0]"]);
+    assert_eq!([1, 6].map(|at| study.point_name(at)), ["T[1]", "U[2, 0]"]);
 }

@@ -29,17 +29,10 @@ fn holed(
 #[test]
 fn points_that_no_run_has_are_listed_and_read_as_zero() {
     let (folder, land) = (Folder::new(), [3, 4, 150]);
-    let files = holed(&folder, &truth(), |_, point| land.contains(&point));
-    for (drop_failed, fill_missing) in [(false, false), (true, false), (false, true)] {
-        let files = StudyFiles { drop_failed, fill_missing, ..files.clone() };
-        assert_refused(
-            &files,
-            &["y.npy", "point 3 of y (counted from 0) has no number in any run"],
-        );
-    }
+    let files = holed(&folder, &truth(), |run, point| land.contains(&point) && run != 4);
+    assert_refused(&files, &["y.npy", "y[3] is missing in", "but run 5 has a value there"]);
     let is_missing = |run, point| land.contains(&point) || run == 0 || (run, point) == (9, 7);
-    let files =
-        StudyFiles { categories_and_missing_points: true, ..holed(&folder, &truth(), is_missing) };
+    let files = holed(&folder, &truth(), is_missing);
     assert_refused(&files, &["run 1, column 1", "--drop-failed"]);
     let study = open(&StudyFiles { drop_failed: true, ..files });
     let mut expected = truth().remove_rows_at(&[0, 9]);
@@ -52,7 +45,7 @@ fn missing_points_follow_their_field() {
     let folder = Folder::new();
     let mut files = folder.study("a\n1.5\n2.5\n", "1,nan,3\n4,,6\n");
     files.fields.push(folder.save("z.csv", "nan,1.5,2,3\nnan,2.5,2,3\n"));
-    let study = open(&StudyFiles { categories_and_missing_points: true, ..files });
+    let study = open(&files);
     let swapped = [study.fields()[1].clone(), study.fields()[0].clone()];
     assert_eq!(study.missing_points(), [1, 3]);
     assert_eq!(study.aligned(study.input_names(), &swapped).unwrap().missing_points(), [0, 5]);
@@ -100,7 +93,7 @@ fn what_the_other_runs_cannot_tell_is_not_filled() {
     assert!((values(&study) - truth().remove_row(5)).amax() < 1e-2);
     assert_refused(
         &filling(&truth(), |run, point| point == 9 && run > 2),
-        &["only 3 of 30 runs have point 9"],
+        &["only 3 of 30 runs have y[9]"],
     );
     let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
     let noise = DMatrix::from_fn(RUNS, POINTS, |_, _| random.random());

@@ -130,8 +130,6 @@ fn what_is_ambiguous_or_wrong_is_named() {
     ] {
         assert_refused(&folder.study(text, FIELDS), parts);
     }
-    let categories = folder.study("a,metal\n1,tin\n2,zinc\n3,tin\n4,zinc\n", "1\n2\n3\n4\n");
-    assert_refused(&categories, &["column 2 (metal) holds categories"]);
 }
 
 #[test]

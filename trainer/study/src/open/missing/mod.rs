@@ -17,32 +17,30 @@ use crate::{
 };
 pub use values::Values;
 
-/// Finds the points that are missing in every run, adds to the `failed` ones among `runs` rows, and
-/// fills in missing values, as far as `files` allows each. Only those that it allows read the
-/// fields; any other value that is not usable is refused when it is read.
+/// Finds the points that are missing in every run. As far as `files` allows, it also adds to the
+/// `failed` ones among `runs` rows and fills in missing values, which reads all the fields.
+/// Any other value that is not usable is refused when it is read.
 pub fn settle(
     values: &mut Values,
     (runs, failed): (usize, &mut BTreeSet<usize>),
     files: &StudyFiles,
     notices: &mut Vec<String>,
 ) -> Result<(), StudyError> {
-    if files.categories_and_missing_points {
-        values.missing_points = missing_points(values, &Rows { runs, failed })?.into();
-        let mut start = 0;
-        for (field, part) in values.fields.iter().zip(&values.parts) {
-            let below = |end: usize| values.missing_points.partition_point(|&point| point < end);
-            let (name, count) = (&field.name, below(start + field.points()) - below(start));
-            if count == field.points() {
-                return Err(invalid!("{name} has no value in any run")).in_file(&part.path);
-            }
-            if count > 0 {
-                notices.push(format!(
-                    "{count} of the {} points of {name} are missing in every run, and left out",
-                    field.points()
-                ));
-            }
-            start += field.points();
+    values.missing_points = missing_points(values, &Rows { runs, failed })?.into();
+    let mut start = 0;
+    for (field, part) in values.fields.iter().zip(&values.parts) {
+        let below = |end: usize| values.missing_points.partition_point(|&point| point < end);
+        let (name, count) = (&field.name, below(start + field.points()) - below(start));
+        if count == field.points() {
+            return Err(invalid!("{name} has no value in any run")).in_file(&part.path);
         }
+        if count > 0 {
+            notices.push(format!(
+                "{count} of the {} points of {name} are missing in every run, and left out",
+                field.points()
+            ));
+        }
+        start += field.points();
     }
     if !files.drop_failed && !files.fill_missing {
         return Ok(());

@@ -71,15 +71,17 @@ impl Values {
         let (index, within) = self.part_of(point);
         let part = &self.parts[index];
         let runs = part.values.runs();
-        let is_missing = |runs: Range<usize>| {
-            part.values
-                .read(runs, within..within + 1)
-                .is_ok_and(|read| read.iter().all(|x| x.is_nan()))
-        };
-        if runs > 1 && batches(0..runs, BATCH_ROWS).all(is_missing) {
+        let (mut lacking, mut holder) = (0, None);
+        for batch in batches(0..runs, BATCH_ROWS).filter(|_| value.is_nan()) {
+            let Ok(read) = part.values.read(batch.clone(), within..within + 1) else { continue };
+            lacking += read.iter().filter(|x| x.is_nan()).count();
+            holder = holder.or(batch.zip(&read).find(|(_, x)| !x.is_nan()).map(|(run, _)| run + 1));
+        }
+        // Where nearly all runs lack a point, the odd one is the run that has it.
+        if let Some(holder) = holder.filter(|_| 4 * lacking > 3 * runs) {
             let problem = invalid!(
-                "{} (counted from 0) has no number in any run; save the runs without the points \
-                 that have none",
+                "{} is missing in {lacking} of {runs} runs, but run {holder} has a value there; \
+                 a point is left out only if every run lacks it",
                 point_name(&self.fields, point)
             );
             return StudyError::File { path: part.path.clone(), problem };
