@@ -33,6 +33,16 @@ pub enum TrainError {
     /// Some runs are so far out of line that their solver must have failed. Each is described.
     #[error("some runs are grossly out of line:\n  {}\nMend them, leave them out with --drop-failed, or keep them with --keep-outliers", .0.join("\n  "))]
     Outliers(Vec<String>),
+    /// The process may not have the memory that training would take.
+    #[error("training on {runs} runs of {points} points takes about {:.1} GB, which is more memory than this process may have; use fewer runs or points, or a larger machine", *.needed as f64 / 1e9)]
+    Memory {
+        /// The study's runs.
+        runs: usize,
+        /// The study's points.
+        points: usize,
+        /// The bytes that it would take.
+        needed: usize,
+    },
     /// The caller stopped it.
     #[error("training was cancelled")]
     Cancelled,

@@ -30,6 +30,7 @@ mod hypercube;
 mod jitter;
 mod lanes;
 mod matrices;
+mod memory;
 mod model;
 pub mod plan;
 mod predict;

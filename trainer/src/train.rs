@@ -9,6 +9,7 @@ use crate::{
     compile::{BlobConfig, compile},
     context::Context,
     data::{Data, DataConfig},
+    memory,
     reduce::Transform,
     regress::{Regression, Surrogate},
     select::{
@@ -101,6 +102,7 @@ impl TrainConfig {
         let Self { family, gp, network, seed, .. } = self;
         let (classic, context) = (self.preset == Some(Preset::Classic), self.context());
         let recipes = recipes(*family, classic, gp, network, *seed)?;
+        memory::check(study)?;
         let data = Data::new(study, &self.data, &context)?;
         gp.validate(&data)?;
         let (Fitted { surrogate, split }, ranking) =

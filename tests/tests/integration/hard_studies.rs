@@ -112,8 +112,8 @@ fn a_grid_ranks_the_families_on_whole_levels_and_follows_a_slanting_kink() {
     let runs = study(DMatrix::from_fn(125, 3, levels), POINTS, yielding);
     let test = study(inside(200, 3), POINTS, yielding);
     let trained = TrainConfig::default().train(&runs).unwrap();
-    // One level of each input, less the runs that they share.
-    assert_eq!(trained.ranking[0].held_out_runs, 25 + 20 + 16);
+    // One level of each input and a second of the first, less the runs that they share.
+    assert_eq!(trained.ranking[0].held_out_runs, 25 + 20 + 16 + 16);
     let (error, coverage) = score(&trained.blob, &test);
     assert!(error < 6e-3 && coverage.unwrap() > 0.85, "{error} {coverage:?}");
 }

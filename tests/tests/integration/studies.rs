@@ -91,11 +91,16 @@ pub fn predict(blob: &Blob, inputs: &DMatrix<f64>) -> [DMatrix<f32>; 2] {
     [fields, std_devs].map(|values| DMatrix::from_row_slice(rows, points, &values))
 }
 
-/// Inputs all over a model's valid range, half of their values at its very ends.
+/// Inputs from all that a model accepts. Half of their values are at the very ends of the ranges, unless
+/// a support moves them.
 pub fn everywhere(blob: &Blob, rows: usize) -> DMatrix<f64> {
-    let ranges = blob.load().unwrap().ranges();
-    random(rows, ranges.len(), 77).map_with_location(|_, input, u| {
-        let [low, high] = ranges[input].map(f64::from);
-        (low + (2.0 * u - 0.5) * (high - low)).clamp(low, high)
-    })
+    let model = blob.load().unwrap();
+    let mut runs = random(rows, model.ranges().len(), 77).transpose().cast::<f32>();
+    for run in runs.as_mut_slice().chunks_mut(model.ranges().len()) {
+        run.iter_mut()
+            .zip(model.ranges())
+            .for_each(|(u, [low, high])| *u = low + (2.0 * *u - 0.5) * (high - low));
+        model.clamp(run);
+    }
+    runs.transpose().cast()
 }

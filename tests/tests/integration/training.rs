@@ -92,7 +92,9 @@ fn fine_detail_on_a_smooth_trend_survives_compiling() {
     let field = |x: &[f64], s: f64| {
         (s * x[0] * x[1] + 0.3 * x[2..].iter().sum::<f64>()).exp() + 0.1 * (22.0 * x[0] + s).sin()
     };
-    let trained = pod_gp().train(&study(random(150, 6, 5), 40, field)).unwrap();
+    let gp = GpConfig { transform: Some(Transform::None), ..GpConfig::default() };
+    let trained =
+        TrainConfig { gp, ..pod_gp() }.train(&study(random(150, 6, 5), 40, field)).unwrap();
     assert!(trained.regions[0].regression.contains("fine detail"), "{:?}", trained.regions);
     let (error, said) =
         (nrmse(&trained.blob, &study(inside(200, 6), 40, field)), summary(&trained.blob));

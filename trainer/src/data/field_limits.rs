@@ -8,9 +8,9 @@ use nirom_study::{Study, find_name};
 use super::{Block, Point};
 use crate::TrainError;
 
-/// A run touches a limit if it comes within this share of the field's range of it.
+/// A run touches a limit if a point comes within this share of its part's largest range of it.
 const TOUCH: f64 = 1e-4;
-/// Round-off may take a run past a limit by this share of the range.
+/// Round-off may take a run past a limit by this share of that range.
 const ROUND_OFF: f64 = 1e-6;
 /// A field rests on a limit if one run in this many touches it, and at least so many runs.
 const TOUCHING: usize = 10;
@@ -97,7 +97,7 @@ pub fn limits(
             Some(limits) => checked(limits, [low, high])?,
             None => {
                 let sample = sample.within(&range);
-                let rest = |sign, extreme| resting_place(&sample, unit, sign, extreme, high - low);
+                let rest = |sign, extreme| resting_place(&sample, own, unit, sign, extreme);
                 [
                     rest(-1.0, low).unwrap_or(f64::NEG_INFINITY),
                     rest(1.0, high).unwrap_or(f64::INFINITY),
@@ -134,17 +134,35 @@ fn checked(
 /// the design ends there, not because the field does.
 fn resting_place(
     sample: &Block,
+    points: &[Point],
     unit: &DMatrix<f64>,
     sign: f64,
     extreme: f64,
-    range: f64,
 ) -> Option<f64> {
+    // The outermost point sets the precision, as a field may hold quantities of very different sizes.
+    let beyond = |point: &&Point| sign * if sign > 0.0 { point.high() } else { point.low.into() };
+    let range = f64::from(points.iter().max_by(|a, b| beyond(a).total_cmp(&beyond(b)))?.part_range);
+    let slack = ROUND_OFF * range + f64::from(f32::EPSILON) * extreme.abs();
+    // The number of fewest digits that is at the extreme, or just beyond it.
+    let rounded = (0..9).filter_map(|digits| format!("{extreme:.digits$e}").parse().ok());
+    let limit = [0.0]
+        .into_iter()
+        .chain(rounded)
+        .find(|limit| (-slack..=TOUCH * range).contains(&(sign * (limit - extreme))))?;
+
     let mut touches = vec![false; unit.nrows()];
-    for column in sample.values.as_slice().chunks(unit.nrows()) {
+    for (point, values) in sample.columns() {
+        // Any point may come to rest on zero. Another limit is that of one quantity.
+        let near = TOUCH
+            * if limit == 0.0 {
+                point.part_range.into()
+            } else {
+                range.min(point.part_range.into())
+            };
         touches
             .iter_mut()
-            .zip(column)
-            .for_each(|(touches, y)| *touches |= sign * (extreme - y) <= TOUCH * range);
+            .zip(values)
+            .for_each(|(touches, y)| *touches |= sign * (extreme - y) <= near);
     }
     let touching: Vec<usize> = (0..touches.len()).filter(|&run| touches[run]).collect();
     let on_one_face = unit.column_iter().any(|input| {
@@ -152,14 +170,6 @@ fn resting_place(
             .iter()
             .any(|face| touching.iter().all(|&run| (input[run] - face).abs() < 0.01))
     });
-    if touching.len() < FEWEST_TOUCHING.max(unit.nrows() / TOUCHING) || on_one_face {
-        return None;
-    }
-    // The number of fewest digits that is at the extreme, or just beyond it.
-    let rounded = (0..9).filter_map(|digits| format!("{extreme:.digits$e}").parse().ok());
-    let slack = ROUND_OFF * range + f64::from(f32::EPSILON) * extreme.abs();
-    [0.0]
-        .into_iter()
-        .chain(rounded)
-        .find(|limit| (-slack..=TOUCH * range).contains(&(sign * (limit - extreme))))
+    (touching.len() >= FEWEST_TOUCHING.max(unit.nrows() / TOUCHING) && !on_one_face)
+        .then_some(limit)
 }

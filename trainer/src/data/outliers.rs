@@ -131,28 +131,33 @@ fn ordinary_range(values: &[f64], highest: bool) -> Option<[f64; 2]> {
     Some([a.min(b), a.max(b)])
 }
 
-/// Whether the outliers lead along one direction of the inputs: that in which the ordinary runs'
-/// `trend` rises, or, for several, their own. As many ordinary runs may lie among them.
+/// Whether the outliers lead along some direction of the inputs: that in which the ordinary runs'
+/// `trend` rises or, if they are several, their own or that of one input. As many ordinary runs may lie
+/// among them.
 fn is_at_edge(outliers: &[Outlier], trend: &[f64], unit: &DMatrix<f64>) -> bool {
     let is_outlier = |run: usize| outliers.iter().any(|outlier| outlier.run == run);
-    let features = unit.clone().insert_column(0, 1.0);
-    let leads = |runs: &[usize], target: &dyn Fn(usize) -> f64| {
+    let (all, features) = (Vec::from_iter(0..unit.nrows()), unit.clone().insert_column(0, 1.0));
+    let ordinary = Vec::from_iter(all.iter().copied().filter(|&run| !is_outlier(run)));
+    // Each run's value of the plane that fits a target at some runs.
+    let plane = |runs: &[usize], target: &dyn Fn(usize) -> f64| {
         let (rows, targets) = (
             features.select_rows(runs),
             DMatrix::from_fn(runs.len(), 1, |row, _| target(runs[row])),
         );
-        let direction =
-            factorise(&host::column_gram(&rows), 1e-6).solve(host::tr_mul(&rows, &targets));
-        let along = host::mul(&features, &direction);
+        host::mul(
+            &features,
+            &factorise(&host::column_gram(&rows), 1e-6).solve(host::tr_mul(&rows, &targets)),
+        )
+    };
+    let lead = |along: DMatrix<f64>| {
         let last = outliers.iter().map(|outlier| along[outlier.run]).fold(f64::INFINITY, f64::min);
         // A whole face of a grid leads equally, up to round-off.
-        let ahead = |&run: &usize| {
-            !is_outlier(run) && along[run] > last + 1e-3 * (along.max() - along.min())
-        };
-        (0..unit.nrows()).filter(ahead).count() <= outliers.len()
+        let tie = 1e-3 * (along.max() - along.min());
+        ordinary.iter().filter(|&&run| along[run] > last + tie).count() <= outliers.len()
     };
-    let (all, ordinary): (Vec<usize>, Vec<usize>) =
-        ((0..unit.nrows()).collect(), (0..unit.nrows()).filter(|&run| !is_outlier(run)).collect());
-    leads(&ordinary, &|run| trend[run])
-        || outliers.len() > 1 && leads(&all, &|run| f64::from(is_outlier(run)))
+    let mut axes =
+        (0..unit.ncols()).flat_map(|input| [1.0, -1.0].map(|sign| unit.columns(input, 1) * sign));
+    lead(plane(&ordinary, &|run| trend[run]))
+        || outliers.len() > 1
+            && (lead(plane(&all, &|run| f64::from(is_outlier(run)))) || axes.any(lead))
 }

@@ -95,10 +95,14 @@ mod tests {
     #[test]
     fn a_bell_has_tails_and_uniform_or_logarithmic_values_have_none() {
         for seed in 0..20 {
-            let bell = column(200, seed, |_, random| (0..12).map(|_| random.random::<f64>()).sum());
+            let bell = column(100, seed, |_, random| (0..12).map(|_| random.random::<f64>()).sum());
             let [low, high] = of_bells(&bell)[0];
-            assert!(high - low > 1.0 || seed > 0);
-            assert!((-0.2..=0.0).contains(&low) && (1.0..1.2).contains(&high), "{low} {high}");
+            // Values beyond the ends are then as rare as those 2.5 deviations out.
+            let reach = 2.5 * bell.variance().sqrt();
+            assert!(
+                low < bell.mean() - reach && high > bell.mean() + reach && high - low < 1.4,
+                "{low} {high}"
+            );
             for decades in [0.01, 1.5, 6.0] {
                 let even =
                     column(200, seed, |_, random| 10_f64.powf(decades * random.random::<f64>()));

@@ -236,10 +236,10 @@ fn optimism(Region { held_out, coefficients, .. }: &Region) -> f64 {
 /// How much wider an interval must be whose level rests on the m independent sets of `rows` of one kind.
 ///
 /// `1 + 2.5 / m` is about the ratio of Student's t to the normal quantile, for half as many degrees of
-/// freedom: errors are far from normal. Under four sets, the largest of several kinds is margin enough.
+/// freedom: errors are far from normal. Under six sets, the largest of several kinds is margin enough.
 fn few_sets(rows: &[HeldOutRow], kind: FoldKind) -> f64 {
     let sets = rows.chunk_by(|a, b| a.kind.is_grouped() && a.row.fold == b.row.fold);
-    1.0 + 2.5 / sets.filter(|set| set[0].kind == kind).count().max(4) as f64
+    1.0 + 2.5 / sets.filter(|set| set[0].kind == kind).count().max(6) as f64
 }
 
 /// `√(Σ factor · value² / total)` of each column; infinite if it is not a number.

@@ -59,3 +59,17 @@ fn verify_and_predict_take_the_same_memory_for_more_rows() {
         assert!(many < few + 7 * (lengths[1] - lengths[0]), "{arguments}: {few} to {many} bytes");
     }
 }
+
+#[test]
+fn a_study_that_cannot_fit_is_refused_with_what_it_needs() {
+    let folder = Folder::new();
+    let runs = DMatrix::from_fn(20_000, 1, |run, _| run as f64);
+    for name in ["x.npy", "y.npy"] {
+        write_table(folder.path(name), &[], &runs).unwrap();
+    }
+    let limited =
+        "ulimit -v 2000000; exec \"$0\" train --inputs x.npy --fields y.npy --threads 2 -o m";
+    let mut shell = Command::new("sh");
+    shell.args(["-c", limited, env!("CARGO_BIN_EXE_nirom")]).current_dir(folder.path(""));
+    assert_bad_input(&shell.output().unwrap(), &["20000 runs", "about 4.0 GB"]);
+}

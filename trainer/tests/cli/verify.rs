@@ -166,7 +166,8 @@ fn folds_measure_unseen_runs_and_leave_the_model_as_it_is() {
     let json = folder.run(&format!("{TRAIN} --fields heat.csv -o m --folds 3 --json"));
     let folds = &serde_json::from_str::<Value>(&json).unwrap()["cross_validation"];
     let (_, seen, _) = verify(&folder, "m --inputs x.csv --fields heat.csv");
-    assert_eq!(folds["runs"], 25);
+    // The three inner levels of one input.
+    assert_eq!(folds["runs"], 15);
     assert!((seen["nrmse"].as_f64()..Some(0.05)).contains(&folds["nrmse"].as_f64()), "{folds}");
     assert!(folder.read("m") == folder.read("plain"));
     folder.assert_refused(&format!("{TRAIN} {FIELDS} -o m --folds 26"), &["25 distinct runs"]);

@@ -40,6 +40,13 @@ impl Kernel {
         Self { warps, ..Self::plain(shape, unit.ncols()) }
     }
 
+    /// A start with no warps, and length scales so long that its functions are nearly linear.
+    pub fn nearly_linear(shape: Shape, inputs: usize) -> Self {
+        let mut kernel = Self { noise: [1e-8_f64.ln()], ..Self::plain(shape, inputs) };
+        kernel.scales.iter_mut().for_each(|scale| *scale -= 3.0);
+        kernel
+    }
+
     pub fn has(&self, term: Term) -> bool {
         match term {
             Term::Tilts => !self.tilts.is_empty(),

@@ -186,12 +186,17 @@ impl Search<'_> {
         let plainest = self.standardised[0].transform;
         let targets = self.targets(plainest, &suited(plainest));
         let mut first = self.fit(plainest, &start, &targets, Effort::FULL)?;
-        // Warps that start far from straight, or are many for the runs, may never find a field that is plain.
+        // Warps that start far from straight, or are many for the runs, may never find a field that is
+        // nearly linear.
         if start.warps.iter().any(|&theta| theta != 0.0)
             || RUNS_PER_PARAMETER * unit.ncols() as f64 >= self.runs()
         {
-            let plain =
-                self.fit(plainest, &Kernel { warps: Vec::new(), ..start }, &targets, Effort::FULL)?;
+            let plain = self.fit(
+                plainest,
+                &Kernel::nearly_linear(self.shapes[0], unit.ncols()),
+                &targets,
+                Effort::FULL,
+            )?;
             if loss([&plain]).beats(&loss([&first]), 0.0, self.runs()) {
                 first = plain;
             }
