@@ -22,10 +22,10 @@ pub enum RunsIn {
 /// What a study is opened for, which sets how many runs it may have.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Purpose {
-    /// From two runs to [`MAX_RUNS`].
+    /// From two runs to [`MAX_RUNS`](crate::MAX_RUNS).
     #[default]
     Training,
-    /// From one run to [`MAX_REFERENCE_RUNS`].
+    /// From one run to [`MAX_REFERENCE_RUNS`](crate::MAX_REFERENCE_RUNS).
     Reference,
 }
 
