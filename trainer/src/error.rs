@@ -1,6 +1,7 @@
-//! Why training can fail.
+//! Why training or verification can fail.
 
 use nirom_linalg::DeviceError;
+use nirom_runtime::PredictError;
 use nirom_study::StudyError;
 
 /// Why no model was made.
@@ -12,7 +13,7 @@ pub enum TrainError {
     Study(#[from] StudyError),
     /// Cross-validation could not judge its models.
     #[error(transparent)]
-    Verify(#[from] crate::VerifyError),
+    Verify(#[from] VerifyError),
     /// The OpenCL device failed.
     #[error(transparent)]
     Device(#[from] DeviceError),
@@ -82,4 +83,26 @@ pub enum TrainError {
     /// The model cannot be expressed as a blob.
     #[error("the model cannot be compiled: {0}")]
     Compile(String),
+}
+
+/// Why a model could not be verified.
+#[derive(Debug, thiserror::Error)]
+pub enum VerifyError {
+    /// The study could not be read, or does not fit the model.
+    #[error(transparent)]
+    Study(#[from] StudyError),
+    /// The runtime refused a run.
+    #[error(transparent)]
+    Predict(#[from] PredictError),
+    /// The fields cannot be drawn as asked.
+    #[error("cannot draw the report: {0}")]
+    Report(String),
+    /// No run is left to compare with.
+    #[error("none of the {runs} reference runs is inside the valid range{example}")]
+    NoRunInRange {
+        /// The runs in the study.
+        runs: usize,
+        /// What is wrong with the first.
+        example: String,
+    },
 }

@@ -51,7 +51,7 @@ mod work_limits;
 
 pub use compile::BlobConfig;
 pub use data::{DataConfig, FieldLimits, Outliers};
-pub use error::TrainError;
+pub use error::{TrainError, VerifyError};
 pub use export::{ExportedFile, GENERATED, export_c};
 pub use model::{Blob, fingerprint};
 pub use nalgebra;
@@ -72,5 +72,5 @@ pub use summary::{FieldSummary, InputSummary, StageCost, Summary};
 pub use train::{FitReport, Preset, RegionChoice, TrainConfig, Trained};
 pub use verify::{
     Errors, FieldErrors, LargestError, Miss, PeakError, TableRow, Verification, VerifyConfig,
-    VerifyError, WorstPoint, with_unit,
+    WorstPoint, with_unit,
 };

@@ -26,7 +26,7 @@ pub const COMPARED_FOLDS: usize = 4;
 /// The most points on which kernels are searched for, and on which families are compared.
 pub const SEARCH_POINTS: usize = 512;
 pub const COMPARED_POINTS: usize = 1024;
-/// The most badly predicted points that get a search of their own.
+/// The most points that join the sample later: badly predicted ones, or those of a small part.
 pub const MISSED_POINTS: usize = 64;
 /// The leading modes that a kernel is optimised for.
 pub const LIKELIHOOD_MODES: usize = 24;

@@ -66,7 +66,7 @@ fn a_mixture_is_accepted_on_its_plane_and_clamped_onto_it() {
         |raw: DMatrix<f64>| raw.map_with_location(|run, _, part| part / raw.row(run).sum());
     let blob = train(&study(shares(random(50, 3, 1)), POINTS, smooth));
     assert!(summary(&blob).has_support && check(&blob, &[0.3, 0.3, 0.4]).is_ok());
-    assert!(matches!(check(&blob, &[0.3, 0.3, 0.43]), Err(PredictError::Unsupported { .. })));
+    assert!(matches!(check(&blob, &[0.3, 0.3, 0.43]), Err(PredictError::Unsupported)));
     let mut near = [0.3, 0.3, 0.43];
     blob.load().unwrap().clamp(&mut near);
     assert!((near[0] - 0.29).abs() < 0.01 && (near[2] - 0.42).abs() < 0.01, "{near:?}");
@@ -183,7 +183,8 @@ fn with(outliers: Outliers) -> TrainConfig {
 #[test]
 fn failed_runs_are_refused_by_name_or_left_out() {
     let (inputs, warm) = (random(50, 3, 1), |x: &[f64], s: f64| 290.0 + 15.0 * smooth(x, s));
-    let damages: [(fn(usize, usize, f64) -> f64, &[usize]); 4] = [
+    type Damage = fn(usize, usize, f64) -> f64;
+    let damages: [(Damage, &[usize]); 4] = [
         (|run, point, y| if (run, point) == (6, 9) { -999.0 } else { y }, &[7]),
         (|run, point, y| if (run, point) == (6, 9) { 3.1e20 } else { y }, &[7]),
         (|run, _, y| if run % 15 == 9 { 0.0 } else { y }, &[10, 25, 40]),
@@ -226,7 +227,10 @@ fn resonances_heavy_tails_and_regimes_are_not_outliers() {
         ..pod_gp()
     };
     for (seed, field) in (0..40).zip(fields.iter().cycle()) {
-        let fitted = quick.fit(&study(random(60, 3, seed), 4, field));
+        // With the first input stratified, a regime at its end has several runs. One alone could have failed.
+        let inputs = random(60, 3, seed)
+            .map_with_location(|run, j, u| if j == 0 { (run as f64 + u) / 60.0 } else { u });
+        let fitted = quick.fit(&study(inputs, 4, field));
         assert!(fitted.is_ok(), "seed {seed}: {fitted:?}");
     }
 }
@@ -253,6 +257,29 @@ fn a_field_keeps_to_the_limits_that_it_rests_on_or_is_given() {
     for (text, cause) in [("y=0:1", "runs span"), ("z=0:9", "no field"), ("y=0", "NAME=LOW:HIGH")] {
         assert!(limited(text).unwrap_err().to_string().contains(cause), "{text}");
     }
+}
+
+#[test]
+fn neither_round_off_nor_a_steep_decay_is_taken_for_a_limit() {
+    let inputs = random(30, 2, 1);
+    let fields: [fn(&[f64], f64) -> f64; 2] = [
+        |x, _| f64::from(1.0 - f32::EPSILON * if x[0] < x[1] { 1.0 } else { 0.5 }),
+        |x, _| 0.1 + 0.02 * x[1] + 300.0 * (-25.0 * x[0]).exp(),
+    ];
+    for field in fields {
+        assert_eq!(summary(&train(&study(inputs.clone(), 1, field))).fields[0].limits[0], None);
+    }
+}
+
+#[test]
+fn one_faint_point_among_many_is_modelled_on_its_own_scale() {
+    const FAINT: usize = 23_456;
+    let field = |x: &[f64], s: f64| {
+        if (s * 4e4).round() as usize == FAINT { 1e-7 * (5.0 * x[2]).sin() } else { wave(x, s) }
+    };
+    let (blob, at) = (train(&study(random(50, 3, 1), 40_000, field)), inside(20, 3));
+    let errors = predict(&blob, &at)[0].clone().cast() - values(&at, 40_000, field);
+    assert!(errors.column(FAINT).amax() < 1e-9, "{}", errors.column(FAINT).amax());
 }
 
 #[test]

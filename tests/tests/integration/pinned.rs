@@ -28,3 +28,21 @@ fn pinned_blobs_give_their_pinned_bits() {
         );
     }
 }
+
+#[test]
+fn a_pinned_blob_of_version_2_keeps_its_sections_and_its_bits() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("pinned/v2");
+    let blob = Blob::from_bytes(&fs::read(folder.join("model.nirom")).unwrap());
+    let found = predict(&blob, &read_matrix(folder.join("inputs.csv")).unwrap());
+    for (values, name) in found.iter().zip(["field.npy", "std-dev.npy"]) {
+        // The values end the file, a row after another. One point is missing, and so NaN.
+        let bytes = Vec::from_iter(values.transpose().iter().flat_map(|value| value.to_le_bytes()));
+        assert!(fs::read(folder.join(name)).unwrap().ends_with(&bytes), "{name}");
+        assert!(values[(0, 5)].is_nan());
+    }
+    let (summary, model) = (summary(&blob), blob.load().unwrap());
+    assert_eq!((summary.format_version, summary.fields[0].limits), (2, [Some(0.0), Some(1.0)]));
+    assert_eq!(summary.fields[0].worst_runs.len(), 3);
+    assert_eq!(model.check(&[1.1, 45.0, 0.0]), Err(nirom::runtime::PredictError::Unsupported));
+    assert_eq!(model.category("fluid", "water"), Some(1.0));
+}

@@ -95,10 +95,10 @@ fn print_choices(out: &mut dyn Write, trained: &Trained, summary: &Summary) -> R
         writeln!(out, "Ranking         NRMSE on the same {} held-out runs", best.held_out_runs)?;
     }
     for (place, FamilyScore { family, nrmse, dropped, .. }) in (1..).zip(&trained.ranking) {
-        let is_level = *nrmse < trained.ranking[0].nrmse;
+        let is_lower = *nrmse < trained.ranking[0].nrmse;
         let remark = if *dropped {
             ", dropped early"
-        } else if is_level {
+        } else if is_lower {
             ", lower by too little to count"
         } else {
             ""

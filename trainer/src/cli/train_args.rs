@@ -79,7 +79,7 @@ struct GpArgs {
     #[arg(long, value_enum, default_value_t)]
     groups: Grouping,
 
-    /// The most regions of points, each with its own POD and kernel
+    /// The most regions of points, each with its own POD and kernel; each field has at least one
     #[arg(long, value_name = "N")]
     regions: Option<NonZeroUsize>,
 }

@@ -31,7 +31,7 @@ pub struct Reference {
     pub points: Vec<Point>,
     /// Points × inputs.
     values: DMatrix<f64>,
-    /// Each point's [`errors`](Calibrated::errors), to which compression is held.
+    /// Each point's [tolerance](Calibrated::tolerances), to which compression is held.
     errors: Vec<f64>,
 }
 
@@ -82,7 +82,7 @@ impl<'a> AddedError<'a> {
     /// A difference d is a distortion of d² / 2e, and one price makes that about equal at all points.
     /// So at a point that is not sampled, d² is in proportion to the fit's error e.
     pub fn of(&self, points: &Calibrated) -> impl Iterator<Item = Difference> {
-        points.points.iter().zip(&points.errors).map(|(point, &error)| {
+        points.points.iter().zip(&points.tolerances).map(|(point, &error)| {
             match self.reference.place(point.index) {
                 Some(place) => self.measured.differences[place],
                 None => {
@@ -120,7 +120,7 @@ impl Reference {
             for (own, point) in decoder.points.iter().enumerate() {
                 let place = points.partition_point(|other| other.index < point.index);
                 values.row_mut(place).tr_copy_from(&field.column(own));
-                errors[place] = decoder.errors[own];
+                errors[place] = decoder.tolerances[own];
             }
         }
         Self { inputs, points, values, errors }

@@ -44,7 +44,8 @@ impl ErrorWeights {
     /// Under a `budget`, no part's NRMSE is taken as less than a tenth of their mean. One that is
     /// fitted almost exactly would take all the bytes.
     pub fn new(decoders: &[Calibrated], budget: bool) -> Self {
-        let errors = decoders.iter().flat_map(|decoder| decoder.points.iter().zip(&decoder.errors));
+        let errors =
+            decoders.iter().flat_map(|decoder| decoder.points.iter().zip(&decoder.tolerances));
         let means = parts::means(errors.map(|(point, error)| {
             (point, error.hypot(1e-7 + 2e-8 * f64::from(point.low.abs()) / point.error_scale()))
         }));
@@ -99,7 +100,7 @@ impl ErrorWeights {
         }
         let importance = |point: usize| {
             let slope = decoder.sensitivities[point] / (base * scaling.scales[point]);
-            slope * slope * self.importance(&decoder.points[point], decoder.errors[point])
+            slope * slope * self.importance(&decoder.points[point], decoder.tolerances[point])
         };
         AffinePoints {
             indices: decoder.points.iter().map(|point| point.index).collect(),
@@ -112,7 +113,7 @@ impl ErrorWeights {
     /// The distortion that one of so many `regions` is likely to be allowed: in proportion to its
     /// share of the relative error, but no less than 0.3 of an even share.
     fn allowance(&self, decoder: &Calibrated, regions: usize) -> f64 {
-        let errors = decoder.points.iter().zip(&decoder.errors);
+        let errors = decoder.points.iter().zip(&decoder.tolerances);
         let share = errors.map(|(point, &error)| self.relative(point, self.floored(point, error)));
         ADDED_ERROR * share.sum::<f64>().clamp(0.3 / regions as f64, 1.0)
     }
@@ -173,7 +174,7 @@ fn centre_count(region: &Region, runs: usize) -> usize {
     match &region.regression {
         Regression::Network(network) => 2 * network.layers[network.hidden().len()].inputs(),
         Regression::Gps(gps) => {
-            let each = region.kernel.parts().len() * runs;
+            let each = region.kernel.summands().len() * runs;
             (gps.len() * each).min(MOST_CENTRES.min(2 * each).max(512))
         }
     }
@@ -191,7 +192,7 @@ fn own_features(
         Regression::Gps(gps) => {
             // One kernel's features can stand in for a similar kernel's. So where there are too
             // many, only those of the processes with most modes are offered.
-            let parts = region.kernel.parts().len();
+            let parts = region.kernel.summands().len();
             let runs = unit.select_rows(&subsample(unit.nrows(), MOST_CENTRES / parts));
             let mut gps: Vec<_> = gps.iter().collect();
             gps.sort_by_key(|gp| std::cmp::Reverse(gp.modes()));

@@ -41,7 +41,7 @@ impl Domain {
     fn of_numbers(study: &Study) -> Result<Self, TrainError> {
         let tight = Self::of_ranges(ranges(study)?);
         let unit = tight.to_unit(study.inputs());
-        let (bells, plain) = (tails::of_bells(&unit), tight.clone().fitted(study));
+        let (bells, plain) = (tails::of_normals(&unit), tight.clone().fitted(study));
         let has_bells = bells.iter().any(|&ends| ends != [0.0, 1.0]);
         let is_box = plain.support.is_none() && tails::are_independent(&unit);
         if is_box && !has_bells {

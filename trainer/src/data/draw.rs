@@ -13,7 +13,7 @@ use super::{
 use crate::{hypercube, subsample::subsample};
 
 /// Steps after which a walk through a support is about equally likely to be anywhere in it.
-const WALK_STEPS: usize = 20;
+const WALK_STEPS: usize = 16;
 
 /// A source of points in the unit box and its margin, as rows.
 pub struct Draw<'a> {

@@ -12,6 +12,8 @@ use crate::TrainError;
 const TOUCH: f64 = 1e-4;
 /// Round-off may take a run past a limit by this share of that range.
 const ROUND_OFF: f64 = 1e-6;
+/// A field that varies by less than this many times that round-off touches its extremes by chance.
+const CLEAR_OF_ROUND_OFF: f64 = 100.0;
 /// A field rests on a limit if one run in this many touches it, and at least so many runs.
 const TOUCHING: usize = 10;
 const FEWEST_TOUCHING: usize = 3;
@@ -92,12 +94,12 @@ pub fn limits(
     let limit = |(range, given): (Range<usize>, Option<&FieldLimits>)| {
         let own = points[range.clone()].iter().filter(|point| !point.is_missing(study));
         let low = own.clone().map(|point| f64::from(point.low)).fold(f64::INFINITY, f64::min);
-        let high = own.map(Point::high).fold(f64::NEG_INFINITY, f64::max);
+        let high = own.clone().map(Point::high).fold(f64::NEG_INFINITY, f64::max);
         let ends = match given {
             Some(limits) => checked(limits, [low, high])?,
             None => {
                 let sample = sample.within(&range);
-                let rest = |sign, extreme| resting_place(&sample, own, unit, sign, extreme);
+                let rest = |sign, extreme| touched_limit(&sample, own.clone(), unit, sign, extreme);
                 [
                     rest(-1.0, low).unwrap_or(f64::NEG_INFINITY),
                     rest(1.0, high).unwrap_or(f64::INFINITY),
@@ -132,33 +134,35 @@ fn checked(
 ///
 /// Runs that all lie on one face of the box, such as those with no load, reach the extreme because
 /// the design ends there, not because the field does.
-fn resting_place(
+fn touched_limit<'p>(
     sample: &Block,
-    points: &[Point],
+    points: impl Iterator<Item = &'p Point>,
     unit: &DMatrix<f64>,
     sign: f64,
     extreme: f64,
 ) -> Option<f64> {
     // The outermost point sets the precision, as a field may hold quantities of very different sizes.
     let beyond = |point: &&Point| sign * if sign > 0.0 { point.high() } else { point.low.into() };
-    let range = f64::from(points.iter().max_by(|a, b| beyond(a).total_cmp(&beyond(b)))?.part_range);
+    let range = f64::from(points.max_by(|a, b| beyond(a).total_cmp(&beyond(b)))?.part_range);
     let slack = ROUND_OFF * range + f64::from(f32::EPSILON) * extreme.abs();
+    if range < CLEAR_OF_ROUND_OFF * slack {
+        return None;
+    }
+    // A field that spans decades comes near its least value without resting on it, so a limit other
+    // than zero must be touched to a share of its own size too.
+    let near =
+        |limit: f64, range: f64| TOUCH * if limit == 0.0 { range } else { range.min(limit.abs()) };
     // The number of fewest digits that is at the extreme, or just beyond it.
     let rounded = (0..9).filter_map(|digits| format!("{extreme:.digits$e}").parse().ok());
-    let limit = [0.0]
-        .into_iter()
-        .chain(rounded)
-        .find(|limit| (-slack..=TOUCH * range).contains(&(sign * (limit - extreme))))?;
+    let limit = [0.0].into_iter().chain(rounded).find(|&limit| {
+        (-slack.min(near(limit, range))..=near(limit, range)).contains(&(sign * (limit - extreme)))
+    })?;
 
     let mut touches = vec![false; unit.nrows()];
     for (point, values) in sample.columns() {
         // Any point may come to rest on zero. Another limit is that of one quantity.
-        let near = TOUCH
-            * if limit == 0.0 {
-                point.part_range.into()
-            } else {
-                range.min(point.part_range.into())
-            };
+        let own = f64::from(point.part_range);
+        let near = near(limit, if limit == 0.0 { own } else { own.min(range) });
         touches
             .iter_mut()
             .zip(values)

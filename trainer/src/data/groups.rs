@@ -16,9 +16,9 @@ const CLOSE: f64 = 0.25;
 const LEAST_CLUSTERED: f64 = 0.4;
 
 /// Groups of one kind.
-pub struct Grouping {
+pub struct RunGroups {
     pub groups: Vec<Vec<usize>>,
-    /// False if it is one of an input's two levels.
+    /// Whether choices may rest on holding them out. Not if an input has only two levels.
     pub decides: bool,
     /// The number of groups, outer ones included, if their runs agree in several inputs. Those inputs are then
     /// known at only so many places.
@@ -27,7 +27,7 @@ pub struct Grouping {
 
 /// The design's kinds of groups: the levels of each input, and clusters in all inputs at once.
 /// Those that are furthest from the other runs come first. `fresh` are inputs that are to be predicted.
-pub fn groupings(unit: &DMatrix<f64>, fresh: &DMatrix<f64>) -> Vec<Grouping> {
+pub fn groupings(unit: &DMatrix<f64>, fresh: &DMatrix<f64>) -> Vec<RunGroups> {
     let warps: Vec<Warp> = (0..unit.ncols()).map(|j| Warp::new(suggested_warp(unit, j))).collect();
     let [even, even_fresh] =
         [unit, fresh].map(|at| at.map_with_location(|_, j, u| warps[j].apply(u)));
@@ -35,7 +35,7 @@ pub fn groupings(unit: &DMatrix<f64>, fresh: &DMatrix<f64>) -> Vec<Grouping> {
     // A cluster has the levels of its first run, so that no level splits it.
     let firsts: Vec<usize> = clusters.iter().map(|cluster| cluster[0]).collect();
     let sites = unit.select_rows(&firsts);
-    let (mut groupings, mut known) = (Vec::<Grouping>::new(), Vec::new());
+    let (mut groupings, mut known) = (Vec::<RunGroups>::new(), Vec::new());
     for input in 0..unit.ncols() {
         let Some(levels) = levels(&sites, input) else { continue };
         let runs_at = |&[low, high]: &[f64; 2]| -> Vec<usize> {
@@ -67,10 +67,10 @@ pub fn groupings(unit: &DMatrix<f64>, fresh: &DMatrix<f64>) -> Vec<Grouping> {
         };
         let kept: Vec<usize> = inner.filter(is_group).collect();
         groups = kept.into_iter().map(|level| std::mem::take(&mut groups[level])).collect();
-        groupings.push(Grouping { groups, decides, sites: None });
+        groupings.push(RunGroups { groups, decides, sites: None });
     }
     if clusters.len() < unit.nrows() && clusters.len() > 2 {
-        groupings.push(Grouping { sites: Some(clusters.len()), groups: clusters, decides: true });
+        groupings.push(RunGroups { sites: Some(clusters.len()), groups: clusters, decides: true });
     }
     groupings.retain(|grouping| !grouping.groups.is_empty());
     let mut keyed: Vec<_> =

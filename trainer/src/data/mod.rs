@@ -88,7 +88,8 @@ impl Data {
         if merged.runs() < study.runs() {
             scan = Scan::of(&merged, context)?;
         }
-        let (study, Scan { points, sample, .. }) = (merged, scan.checked(&study, context)?);
+        let Scan { points, sample, .. } = scan.checked(&merged, context)?;
+        let study = merged;
         let domain = Domain::of(&study)?;
         let unit = domain.to_unit(study.inputs());
         Ok(Self {

@@ -6,7 +6,7 @@ use nalgebra::DMatrix;
 use nirom_study::{FieldSource, Study, StudyError};
 
 use super::Domain;
-use crate::{TrainError, context::Context};
+use crate::{TrainError, context::Context, subsample::subsample};
 
 /// Runs this close, relatively, are replicates. Averaging them errs by about the square of it.
 const CLOSE: f64 = 1e-4;
@@ -61,11 +61,15 @@ fn sets(inputs: &DMatrix<f64>, domain: &Domain) -> Vec<Vec<usize>> {
 /// Two replicates, counted from 1, whose fields differ by over 0.3% of the distance to other runs.
 fn disagreeing(study: &Study, sets: &[Vec<usize>]) -> Result<Option<(usize, usize)>, StudyError> {
     let read = |run: usize| study.values().read(run..run + 1, 0..study.points());
-    for (index, set) in sets.iter().enumerate().filter(|(_, set)| set.len() > 1) {
+    for set in sets.iter().filter(|set| set.len() > 1) {
         let first = read(set[0])?;
-        let unrelated = read(sets[(index + sets.len() / 2) % sets.len()][0])?;
+        // One other run may have a similar field by chance.
+        let mut usual = 0.0_f64;
+        for other in subsample(sets.len(), 4) {
+            usual = usual.max(read(sets[other][0])?.metric_distance(&first));
+        }
         for &repeat in &set[1..] {
-            if read(repeat)?.metric_distance(&first) > 3e-3 * unrelated.metric_distance(&first) {
+            if read(repeat)?.metric_distance(&first) > 3e-3 * usual {
                 return Ok(Some((study.origin(set[0]).number, study.origin(repeat).number)));
             }
         }

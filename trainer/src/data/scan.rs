@@ -18,7 +18,7 @@ use crate::{
     TrainError,
     context::Context,
     subsample::subsample,
-    work_limits::{BLOCK_VALUES, FIELD_SAMPLE_POINTS, SAMPLE_POINTS, SAMPLE_VALUES},
+    work_limits::{BLOCK_VALUES, FIELD_SAMPLE_POINTS, MISSED_POINTS, SAMPLE_POINTS, SAMPLE_VALUES},
 };
 
 /// What some consecutive points of a study show.
@@ -126,7 +126,30 @@ impl Scan {
             first_part += counts.len();
         }
         self.sample.points.iter_mut().for_each(|point| *point = self.points[point.index as usize]);
+        self.sample_every_part(study, first_part)?;
         Ok(self)
+    }
+
+    /// The sample was taken before the parts were known, and may lack a small one.
+    fn sample_every_part(&mut self, study: &Study, parts: usize) -> Result<(), StudyError> {
+        let mut added = Vec::new();
+        for part in 0..parts {
+            let is_own = |point: &&Point| usize::from(point.part) == part && point.counts();
+            if !self.sample.points.iter().any(|point| is_own(&point)) {
+                let own = Vec::from_iter(self.points.iter().filter(is_own));
+                for point in
+                    subsample(own.len(), MISSED_POINTS).into_iter().map(|place| *own[place])
+                {
+                    let index = point.index as usize;
+                    added.push((point, study.values().read(0..study.runs(), index..index + 1)?));
+                }
+            }
+        }
+        if !added.is_empty() {
+            let added = added.iter().map(|(point, values)| (*point, values.as_slice()));
+            self.sample = Block::of_columns(study.runs(), self.sample.columns().chain(added));
+        }
+        Ok(())
     }
 }
 

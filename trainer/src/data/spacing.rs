@@ -8,6 +8,8 @@ use super::Warp;
 const CLEAR_WARP: f64 = 4.0;
 /// Gaps between levels are at least this many times those within a level.
 const LEVEL_CONTRAST: f64 = 4.0;
+/// Among fewer runs, unequal values fall into such levels by chance.
+const FEWEST_RUNS: usize = 10;
 /// Together, the levels cover at most this share of the range.
 const LEVEL_WIDTHS: f64 = 0.25;
 
@@ -33,7 +35,7 @@ pub fn levels(unit: &DMatrix<f64>, input: usize) -> Option<Vec<[f64; 2]>> {
     let (mut within, most_cuts) = (range, (unit.nrows() / 2).saturating_sub(1));
     let last =
         (0..gaps.len().min(most_cuts)).rfind(|&cut| cut + 1 == gaps.len()).or_else(|| {
-            (0..gaps.len().min(most_cuts)).find(|&cut| {
+            (0..gaps.len().min(most_cuts)).filter(|_| unit.nrows() >= FEWEST_RUNS).find(|&cut| {
                 within -= gaps[cut];
                 within <= LEVEL_WIDTHS * range && gaps[cut] >= LEVEL_CONTRAST * gaps[cut + 1]
             })

@@ -18,13 +18,15 @@ const UNIFORM: f64 = -0.17;
 /// The outermost gaps that show how an end thins out, and by how much they must exceed even ones.
 const OUTER_GAPS: usize = 6;
 const THIN: f64 = 1.2;
+/// The mean unevenness of neighbouring gaps above which values were drawn at random.
+const RANDOM_GAPS: f64 = 0.4;
 
 /// The ends of each input whose values follow a bell curve, `√(2 ln(25 · inputs))` deviations out.
 ///
 /// A normal distribution fits some values better than a uniform one by ln(range / σ√(2πe)) each, in the
 /// log likelihood. That is −0.18 for uniform values and near 0.1 for a few dozen normal ones, but it
 /// varies. So an input also has tails if the inputs have them on average and it is not plainly uniform.
-pub fn of_bells(unit: &DMatrix<f64>) -> Vec<[f64; 2]> {
+pub fn of_normals(unit: &DMatrix<f64>) -> Vec<[f64; 2]> {
     let fit = |input: usize| {
         let values = Some(distinct(unit, input)).filter(|values| values.len() >= FEWEST_VALUES)?;
         let moments = |warp: Warp| {
@@ -34,8 +36,11 @@ pub fn of_bells(unit: &DMatrix<f64>) -> Vec<[f64; 2]> {
         };
         let warp = Warp::new(suggested_warp(unit, input));
         let (mean, std) = moments(warp);
-        // Values that thin out towards one end only may be uniform in their logarithm.
-        let widest = std.max(moments(Warp::new(even_warp(&values))).1);
+        // Values that thin out towards one end only may be uniform in their logarithm, whose θ the median
+        // gives only roughly.
+        let stds =
+            [0.7, 0.85, 1.0, 1.15].map(|share| moments(Warp::new(share * even_warp(&values))).1);
+        let widest = stds.into_iter().fold(std, f64::max);
         let evidence = -(widest * (std::f64::consts::TAU * std::f64::consts::E).sqrt()).ln();
         let reach = std * (2.0 * (25.0 * unit.ncols() as f64).ln()).sqrt();
         Some((evidence, [warp.undo(mean - reach).min(0.0), warp.undo(mean + reach).max(1.0)]))
@@ -49,7 +54,7 @@ pub fn of_bells(unit: &DMatrix<f64>) -> Vec<[f64; 2]> {
         .collect()
 }
 
-/// The ends of an input, as far as an exponential tail would reach where its values are sparse.
+/// The ends of an input, as far as an exponential tail would reach where its values are sparse or random.
 ///
 /// In such a tail of scale σ, the ith gap from the end has the mean σ / i, and a further run passes
 /// the last of n by c σ with probability e⁻ᶜ / n. The sparse end of a logarithmic range looks the
@@ -60,13 +65,17 @@ pub fn of_thin_ends(unit: &DMatrix<f64>, input: usize) -> [f64; 2] {
     if count < FEWEST_VALUES {
         return [0.0, 1.0];
     }
+    // Values that were drawn at random may stop short of an end by chance, which stratified ones cannot.
+    // Neighbouring gaps then differ by half of their sum on average, and else by under a third.
+    let unevenness = values.array_windows().map(|[a, b, c]| ((c - b) - (b - a)).abs() / (c - a));
+    let is_random = unevenness.sum::<f64>() > RANDOM_GAPS * (count - 2) as f64;
     let reach = |inwards: &[f64]| {
         // Σ i · gapᵢ / k is the mean excess of the outermost k values over the next.
         let scale = (inwards[..OUTER_GAPS].iter().sum::<f64>() / OUTER_GAPS as f64
             - inwards[OUTER_GAPS])
             .abs();
         let mean_rank = 0.5 * (OUTER_GAPS + 1) as f64;
-        let is_thin = scale > THIN * mean_rank / count as f64;
+        let is_thin = is_random || scale > THIN * mean_rank / count as f64;
         f64::from(is_thin) * scale * (200.0 * unit.ncols() as f64 / count as f64).ln().max(1.0)
     };
     let descending: Vec<f64> = values.iter().rev().copied().collect();
@@ -96,7 +105,7 @@ mod tests {
     fn a_bell_has_tails_and_uniform_or_logarithmic_values_have_none() {
         for seed in 0..20 {
             let bell = column(100, seed, |_, random| (0..12).map(|_| random.random::<f64>()).sum());
-            let [low, high] = of_bells(&bell)[0];
+            let [low, high] = of_normals(&bell)[0];
             // Values beyond the ends are then as rare as those 2.5 deviations out.
             let reach = 2.5 * bell.variance().sqrt();
             assert!(
@@ -106,17 +115,17 @@ mod tests {
             for decades in [0.01, 1.5, 6.0] {
                 let even =
                     column(200, seed, |_, random| 10_f64.powf(decades * random.random::<f64>()));
-                assert_eq!(of_bells(&even)[0], [0.0, 1.0]);
+                assert_eq!(of_normals(&even)[0], [0.0, 1.0]);
             }
         }
     }
 
     #[test]
-    fn only_the_sparse_end_of_an_exponential_reaches_further() {
+    fn the_sparse_end_of_an_exponential_reaches_further() {
         for seed in 0..20 {
             let [low, high] =
                 of_thin_ends(&column(80, seed, |_, random| -random.random::<f64>().ln()), 0);
-            assert!(low == 0.0 && high > 1.05, "{low} {high}");
+            assert!(low > -0.1 && high > 1.05, "{low} {high}");
         }
         assert_eq!(of_thin_ends(&column(30, 0, |run, _| run as f64), 0), [0.0, 1.0]);
     }

@@ -81,7 +81,7 @@ impl TrainConfig {
         let mut regions: Vec<(f64, Planner)> = (surrogate.regions.par_iter().zip(sample))
             .map(|(region, decoder)| {
                 let posterior = Planner::new(&region.kernel, [&known, &probes, &candidates]);
-                (decoder.errors.iter().sum::<f64>().min(1e30), posterior)
+                (decoder.tolerances.iter().sum::<f64>().min(1e30), posterior)
             })
             .collect();
 

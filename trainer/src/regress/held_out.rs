@@ -23,16 +23,28 @@ pub struct HeldOutRow {
 }
 
 /// Predictions as they were made: nothing here is scaled or corrected.
+///
+/// The rows are those of [`Splits::rows`](crate::validate::Splits::rows), in that order: all of them, or at
+/// least the first, on which families are compared.
 #[derive(Clone, Debug)]
 pub struct HeldOut {
     pub rows: Vec<HeldOutRow>,
     /// Rows × latent values.
     pub latents: DMatrix<f64>,
-    /// The parameters, for each independent run, whose presence was decided with these runs in view.
-    pub chosen_parameters: f64,
+    /// Parameters over independent runs, counting those whose presence was decided with the held-out runs in view.
+    pub parameters_per_run: f64,
 }
 
 impl HeldOut {
+    /// For a model that was fitted without each of the first folds, whole, and gave these `latents`.
+    /// Its error is taken to grow away from the runs as a `kernel`'s posterior deviation does.
+    pub fn of_folds(folds: &[Fold], latents: DMatrix<f64>, kernel: &Kernel, data: &Data) -> Self {
+        let difficulty = Difficulty::new(kernel, data);
+        let rows =
+            folds.iter().enumerate().flat_map(|(index, fold)| difficulty.rows(index, fold, true));
+        Self { rows: rows.collect(), latents, parameters_per_run: 0.0 }
+    }
+
     /// About `most` rows, spread evenly, and those furthest from the runs' true `coefficients`.
     pub fn thinned(&self, most: usize, coefficients: &DMatrix<f64>) -> Self {
         const WORST: usize = 4;

@@ -37,7 +37,7 @@ pub struct Region {
     pub coefficients: DMatrix<f64>,
     pub held_out: HeldOut,
     /// Runs × latent values: each run as the regression itself predicts it from the others, if it can.
-    /// That shows how smooth the fit is among the runs, and is too hopeful for anything else.
+    /// That shows how smooth the fit is among the runs, but understates the error elsewhere.
     pub left_out: Option<DMatrix<f64>>,
     /// The metric in which the region is smooth. It shapes the series and the error bars.
     pub kernel: Kernel,

@@ -64,7 +64,7 @@ pub struct GpConfig {
     pub transform: Option<Transform>,
     /// Which modes share a kernel.
     pub grouping: Grouping,
-    /// The most regions of points, each with its own POD and kernel.
+    /// The most regions of points, each with its own POD and kernel. Each field has at least one.
     pub regions: Option<usize>,
 }
 
@@ -89,7 +89,7 @@ impl GpConfig {
         Ok(())
     }
 
-    /// A rank set by hand means one POD, unless regions are asked for too. Each region takes a
+    /// A rank set by hand means one POD for each part, unless regions are asked for too. Each region takes a
     /// runs × runs matrix, so with many runs there are only as many as a limit on those allows.
     pub(super) fn most_regions(&self, runs: usize) -> usize {
         let default = if self.rank == Rank::Validated {

@@ -2,16 +2,20 @@
 //!
 //! To add a family:
 //!
-//! 1. Give it a folder here, with a [`Recipe`] and the [`Candidate`] that it returns. `pod_gp/mod.rs`
-//!    is the shorter example.
-//! 2. Add it to [`Family`], and to the list in [`recipes`].
-//! 3. If it needs a new kind of [`Regression`](crate::regress::Regression), add that variant. The
-//!    compiler then asks for its features, in `compile/field.rs`; a series serves any smooth one.
+//! 1. Give it a folder here, with a [`Recipe`] and the [`Candidate`] that it returns. `ae_nn/mod.rs` is the
+//!    example for any regression that is not a Gaussian process: it takes a transform and a kernel from
+//!    the [`pilot`], modes from `Reduction::whole`, and its held-out rows from `HeldOut::of_folds`.
+//! 2. Add it to [`Family`], and to the list in [`recipes`]. The rank and the transform in [`GpConfig`]
+//!    apply to every family.
+//! 3. Add its variant to [`Regression`](crate::regress::Regression). Each `match` that then fails to
+//!    compile asks one thing of it: its predictions, its warps, its description, and in
+//!    `compile/field.rs` any features of its own. The compiler always tries a Chebyshev series too.
 //!
 //! Error bars, the expected error and the blob follow from the [`Surrogate`] that it gives.
 
 pub mod ae_nn;
 mod config;
+mod pilot;
 mod pod_gp;
 mod ranking;
 mod training;
@@ -47,7 +51,8 @@ pub trait Recipe {
 
 /// A fit that can be compared with others.
 pub trait Candidate {
-    /// Field values for the rows and points of [`Training::holdout`], each from a fit without that run.
+    /// Field values for the rows and points of [`Training::comparison`], each from a fit without that run.
+    /// A family that can leave out one run at a time may do so, as its final model will have all runs.
     fn held_out(&self) -> Result<DMatrix<f64>, TrainError>;
 
     /// Whether it stopped early, too far behind its rival.

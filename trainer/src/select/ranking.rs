@@ -24,9 +24,9 @@ pub fn select(
     recipes: &[Box<dyn Recipe + '_>],
     training: &Training,
 ) -> Result<(Fitted, Vec<FamilyScore>), TrainError> {
-    let Training { data, holdout, context, .. } = training;
+    let Training { data, comparison, context, .. } = training;
     let (first, rivals) = recipes.split_first().expect("a family is given");
-    if holdout.block.points.is_empty() {
+    if comparison.block.points.is_empty() {
         let membership = vec![crate::reduce::CONSTANT; data.points.len()];
         let surrogate = Surrogate::new(data.clone(), first.name(), membership, Vec::new());
         return Ok((Fitted { surrogate, split: None }, Vec::new()));
@@ -34,8 +34,8 @@ pub fn select(
     let mut best = first.candidate(training, f64::INFINITY)?;
     let (mut scores, mut least) = (Vec::new(), None);
     let score = |recipe: &dyn Recipe, candidate: &dyn Candidate| {
-        let loss = holdout.loss(&candidate.held_out()?);
-        let (family, held_out_runs) = (recipe.name(), holdout.distinct_runs());
+        let loss = comparison.loss(&candidate.held_out()?);
+        let (family, held_out_runs) = (recipe.name(), comparison.distinct_runs());
         let score = FamilyScore {
             family,
             nrmse: loss.total,
@@ -68,7 +68,7 @@ pub fn select(
             candidate => candidate?,
         };
         let (own, loss) = score(&**recipe, &*candidate)?;
-        if !own.dropped && loss.beats(least, 0.0, holdout.splits.independent_runs) {
+        if !own.dropped && loss.beats(least, 0.0, comparison.splits.independent_runs) {
             scores.insert(0, own);
             (best, *least) = (candidate, loss);
         } else {

@@ -3,7 +3,7 @@
 use crate::{
     context::Context,
     data::Data,
-    validate::{Holdout, Splits},
+    validate::{Comparison, Splits},
 };
 
 /// The data, the runs to hold out, and where the work is done.
@@ -11,13 +11,13 @@ pub struct Training {
     pub data: Data,
     pub splits: Splits,
     /// The part of the splits on which families are compared.
-    pub holdout: Holdout,
+    pub comparison: Comparison,
     pub context: Context,
 }
 
 impl Training {
     pub fn new(data: Data, context: Context) -> Self {
         let splits = Splits::new(&data.unit, &data.fresh);
-        Self { holdout: Holdout::new(&data, &splits), splits, data, context }
+        Self { comparison: Comparison::new(&data, &splits), splits, data, context }
     }
 }

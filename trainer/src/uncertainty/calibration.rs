@@ -3,10 +3,11 @@
 //!
 //! `s` is its region's [`RelativeStd`]. The level is the weighted root mean square of its held-out
 //! residuals, each over its own `s`. So it holds truncation as well, and held-out runs that were easier
-//! or harder than accepted inputs still give the error at those.
+//! or harder than accepted inputs still give the error at those. It is that of the hardest kind of fold,
+//! times the region's [`optimism`].
 //!
 //! - The expected error is the level times the root mean square of `s` over accepted inputs.
-//! - An error bar is `level · s(x)` times one factor, which makes 1.96 bars cover 95% of the residuals
+//! - An error bar is `level · s(x)` times one factor, which makes 1.96 bars cover nearly 95% of the residuals
 //!   whatever their distribution, and times [`few_sets`].
 
 use std::ops::Deref;
@@ -31,8 +32,10 @@ const SCORED_POINTS: usize = 512;
 pub const INTERVAL: f64 = 1.96;
 /// A new run errs by about this many times what the regression's own leave-one-out error says.
 const LEFT_OUT_FACTOR: f64 = 1.25;
-/// A new run errs by this many times a held-out one, before the share of [`optimism`] that is its own.
-const OPTIMISM: f64 = 1.1;
+/// The share of the residuals that the bars cover before they are widened, which brings it to over 95%.
+const COVERED: f64 = 0.94;
+/// The least [`optimism`]: choices of transform, region and rank also saw the held-out runs.
+const OPTIMISM: f64 = 1.05;
 /// Compression is held to this NRMSE at most, so that even a poor model keeps to its runs.
 const LARGEST_TOLERANCE: f64 = 0.1;
 
@@ -60,7 +63,7 @@ pub struct Calibrated {
     /// The NRMSE to expect on accepted inputs.
     pub expected: Vec<f64>,
     /// The error that compression is held to: that, or the leave-one-out error if that is less.
-    pub errors: Vec<f64>,
+    pub tolerances: Vec<f64>,
     /// The error bar where `s` is 1, without rounding.
     pub levels: Vec<f64>,
     /// The deviation that rounding the inputs causes.
@@ -95,17 +98,22 @@ impl Calibration {
 
         let scores = regions.iter().zip(decoders).flat_map(|(own, decoder)| own.scores(decoder));
         // A few runs cannot show that errors have lighter tails than a normal distribution.
-        let factor = (quantile(scores, 0.95) / INTERVAL).max(1.0);
+        let factor = (quantile(scores, COVERED) / INTERVAL).max(1.0);
         for (own, decoder) in regions.iter_mut().zip(decoders) {
             // An error bar never needs to be wider than its field's range.
             let in_ranges = |(point, (level, _)): (&Point, (f64, FoldKind))| {
                 let [low, high] = data.limits[data.field_of(point)].runs;
                 factor * own.optimism * level * point.error_scale() / (high - low)
             };
-            let widest =
-                decoder.points.iter().zip(own.levels(decoder)).map(in_ranges).fold(0.0, f64::max);
+            let levels = own.levels(decoder);
+            let widest = decoder
+                .points
+                .iter()
+                .zip(levels.iter().copied())
+                .map(in_ranges)
+                .fold(0.0, f64::max);
             own.relative_std.lower_ceiling(widest.recip());
-            let levels: f64 = own.levels(decoder).iter().map(|(level, _)| level).sum();
+            let levels: f64 = levels.iter().map(|(level, _)| level).sum();
             let expected = own.optimism * levels * own.relative_std.root_mean_square;
             own.is_held_to_left_out = decoder
                 .left_out_errors
@@ -139,12 +147,13 @@ impl Calibration {
                 Some(errors) => with_rounding(LEFT_OUT_FACTOR * errors[at], at),
                 None => expected[at],
             };
-            let errors = (0..levels.len()).map(|at| tolerance(at).min(LARGEST_TOLERANCE)).collect();
+            let tolerances =
+                (0..levels.len()).map(|at| tolerance(at).min(LARGEST_TOLERANCE)).collect();
             let bar = |&(level, kind): &(f64, FoldKind)| {
                 self.factor * own.optimism * widenings[kind as usize] * level
             };
             let levels = levels.iter().map(bar).collect();
-            Calibrated { decoder, expected, errors, levels, rounding }
+            Calibrated { decoder, expected, tolerances, levels, rounding }
         };
         self.regions.iter().zip(decoders).map(apply).collect()
     }
@@ -230,13 +239,14 @@ fn optimism(Region { held_out, coefficients, .. }: &Region) -> f64 {
     let errors = root_mean_squares(&(&held_out.latents - coefficients.select_rows(&runs)));
     let modes =
         errors.iter().sum::<f64>().powi(2) / errors.iter().map(|error| error * error).sum::<f64>();
-    OPTIMISM + held_out.chosen_parameters / modes.max(1.0)
+    OPTIMISM + held_out.parameters_per_run / modes.max(1.0)
 }
 
 /// How much wider an interval must be whose level rests on the m independent sets of `rows` of one kind.
 ///
 /// `1 + 2.5 / m` is about the ratio of Student's t to the normal quantile, for half as many degrees of
-/// freedom: errors are far from normal. Under six sets, the largest of several kinds is margin enough.
+/// freedom: errors are far from normal. m counts as at least six: fewer sets are
+/// the levels of a coarse grid, whose scaled errors are on the high side already.
 fn few_sets(rows: &[HeldOutRow], kind: FoldKind) -> f64 {
     let sets = rows.chunk_by(|a, b| a.kind.is_grouped() && a.row.fold == b.row.fold);
     1.0 + 2.5 / sets.filter(|set| set[0].kind == kind).count().max(6) as f64

@@ -96,6 +96,7 @@ fn worst(
         }
         let values =
             own.decode_points(&tried, &surrogate.regions[region].regression.predict(&boundary));
+        let variances = std::cell::LazyCell::new(|| relative_std.posterior.variances(&boundary));
         for (&place, values) in tried.iter().zip(values.column_iter()) {
             let (point, limit) =
                 (&own.points[place], &data.limits[data.field_of(&own.points[place])]);
@@ -106,12 +107,15 @@ fn worst(
                 if is_open
                     && ranges.abs() > worst.as_ref().map_or(EXPLODED, |worst| worst.ranges.abs())
                 {
-                    let unit = boundary.rows(row, 1).into_owned();
-                    let bar = own.levels[place]
-                        * relative_std.of_variance(relative_std.posterior.variances(&unit)[0]);
+                    let bar = own.levels[place] * relative_std.of_variance(variances[row]);
                     if bar * (value - f64::from(point.low)).abs() / point.error_scale() > UNCERTAIN
                     {
-                        worst = Some(Explosion { ranges, region, place, unit });
+                        worst = Some(Explosion {
+                            ranges,
+                            region,
+                            place,
+                            unit: boundary.rows(row, 1).into(),
+                        });
                     }
                 }
             }

@@ -4,17 +4,22 @@
 //! - [`residuals`] and [`Score`]: the errors on those runs.
 //! - [`Loss::beats`]: whether one model's errors are really lower than another's.
 //!
-//! The families make the held-out predictions (`select/pod_gp/cross_fit.rs`, `select/ae_nn/recipe.rs`),
-//! and `uncertainty/calibration.rs` turns their residuals into the error to expect.
+//! From here to the printed error:
+//!
+//! 1. Each family predicts the held-out runs' latent values, as a `HeldOut` (`select/pod_gp/cross_fit.rs`,
+//!    `select/ae_nn/stages.rs`).
+//! 2. `regress/decoder.rs` decodes those at every point, and takes their [`residuals`].
+//! 3. `uncertainty/calibration.rs` turns residuals into each point's expected error and error bar.
+//! 4. `uncertainty/claims.rs` adds what compiling costs, and sums the points up for each field.
 
 mod compare;
-mod holdout;
+mod comparison;
 mod score;
 mod splits;
 
 pub use self::{
     compare::Loss,
-    holdout::Holdout,
+    comparison::Comparison,
     score::{Score, residuals, root_mean_squares},
     splits::{Fold, FoldKind, Row, Splits},
 };

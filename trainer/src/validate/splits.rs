@@ -6,7 +6,7 @@
 use nalgebra::DMatrix;
 
 use crate::{
-    data::groups::{Grouping, groupings},
+    data::groups::{RunGroups, groupings},
     work_limits::{FOLD_RUNS, GROUP_FOLDS},
 };
 
@@ -71,6 +71,7 @@ impl Splits {
     pub fn new(unit: &DMatrix<f64>, fresh: &DMatrix<f64>) -> Self {
         let groupings = groupings(unit, fresh);
         let mut folds = grouped_folds(&groupings, FOLDS);
+        folds.retain(|fold| fold.held.len() + 2 <= unit.nrows());
         folds.truncate(GROUP_FOLDS);
         folds.extend(single_folds(unit.nrows(), FOLDS.max(unit.nrows().div_ceil(FOLD_RUNS))));
         Self::of(folds, &groupings, unit.nrows())
@@ -83,7 +84,7 @@ impl Splits {
         let enough = groupings.first().is_some_and(|first| first.groups.len() >= count);
         let mut folds =
             grouped_folds(&groupings[..if enough { 1 } else { groupings.len() }], count);
-        folds.retain(|fold| fold.decides);
+        folds.retain(|fold| fold.decides && fold.held.len() + 2 <= unit.nrows());
         folds.truncate(count);
         if folds.is_empty() {
             folds.extend(single_folds(unit.nrows(), count));
@@ -93,7 +94,7 @@ impl Splits {
 
     /// Many steps of one simulation are worth more than one, but far less than as many simulations:
     /// the geometric mean of the two counts is taken.
-    fn of(folds: Vec<Fold>, groupings: &[Grouping], runs: usize) -> Self {
+    fn of(folds: Vec<Fold>, groupings: &[RunGroups], runs: usize) -> Self {
         let sites = groupings.iter().filter_map(|grouping| grouping.sites).min().unwrap_or(runs);
         Self { folds, independent_runs: ((sites * runs) as f64).sqrt() }
     }
@@ -132,8 +133,8 @@ fn single_folds(runs: usize, count: usize) -> impl Iterator<Item = Fold> {
 }
 
 /// Each kind's groups dealt into at most `count` folds, with the kinds in turn.
-fn grouped_folds(groupings: &[Grouping], count: usize) -> Vec<Fold> {
-    let fold = |turn: usize, Grouping { groups, decides, sites }: &Grouping| {
+fn grouped_folds(groupings: &[RunGroups], count: usize) -> Vec<Fold> {
+    let fold = |turn: usize, RunGroups { groups, decides, sites }: &RunGroups| {
         let kind = if sites.is_some() { FoldKind::Sites } else { FoldKind::Levels };
         let mut held: Vec<usize> =
             groups.iter().skip(turn).step_by(count).flatten().copied().collect();

@@ -12,7 +12,7 @@ mod tests;
 mod totals;
 mod verifier;
 
-use nirom_runtime::{Model, PredictError};
+use nirom_runtime::Model;
 use nirom_study::{RunSource, Study, StudyError};
 use serde::Serialize;
 
@@ -27,32 +27,10 @@ use self::{
     totals::{MOST_KEPT, Totals},
     verifier::{Verifier, accepts},
 };
-use crate::{Outside, Predictor, graph::missing_points};
+use crate::{Outside, Predictor, VerifyError, graph::missing_points};
 
 /// The runs whose inputs are held at a time.
 const BATCH_RUNS: usize = 1 << 12;
-
-/// Why a model could not be verified.
-#[derive(Debug, thiserror::Error)]
-pub enum VerifyError {
-    /// The study could not be read, or does not fit the model.
-    #[error(transparent)]
-    Study(#[from] StudyError),
-    /// The runtime refused a run.
-    #[error(transparent)]
-    Predict(#[from] PredictError),
-    /// The fields cannot be drawn as asked.
-    #[error("cannot draw the report: {0}")]
-    Report(String),
-    /// No run is left to compare with.
-    #[error("none of the {runs} reference runs is inside the valid range{example}")]
-    NoRunInRange {
-        /// The runs in the study.
-        runs: usize,
-        /// What is wrong with the first.
-        example: String,
-    },
-}
 
 /// Settings of verification.
 ///

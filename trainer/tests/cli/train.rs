@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::folder_with_study;
+use crate::{design, folder_with_study, simulate};
 
 const TRAIN: &str = "train --inputs x.csv --fields pressure.csv --fields heat.csv -o model.nirom";
 
@@ -90,6 +90,5 @@ fn a_failed_run_is_refused_left_out_or_kept() {
             serde_json::from_str(&folder.run(&format!("{train} {option}"))).unwrap();
         assert_eq!(trained["runs"], runs);
     }
-    folder
-        .assert_refused(&format!("{train} --drop-failed --limits heat=:0"), &["cannot be limited"]);
+    folder.assert_refused(&format!("{train} --drop-failed --limits y=:0"), &["cannot be limited"]);
 }

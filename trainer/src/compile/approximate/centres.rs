@@ -17,13 +17,13 @@ use crate::{
     },
     data::Domain,
     graph::{Activation, KernelShape, Program, Register, Stage},
-    regress::gp::{Kernel, Part},
+    regress::gp::{Kernel, Summand},
 };
 
 /// The warped and centred inputs `c₁ … c_d`, then one part's `shape(‖g − gᵢ‖) (h · hᵢ)` for each centre.
 pub struct Centres {
     kernel: Kernel,
-    part: Part,
+    part: Summand,
     centres: GpTerm,
 }
 
@@ -39,14 +39,14 @@ fn runtime_shape(shape: Shape) -> (KernelShape, f64) {
 impl Centres {
     /// A set for each part of the kernel.
     pub fn of_parts(kernel: &Kernel, unit: &DMatrix<f64>) -> Vec<Box<dyn Features>> {
-        let of_part = |part: Part| {
-            let (stretch, part) = (runtime_shape(part.shape).1, Part { weight: 1.0, ..part });
+        let of_part = |part: Summand| {
+            let (stretch, part) = (runtime_shape(part.shape).1, Summand { weight: 1.0, ..part });
             let mut centres = part.term(&kernel.features(unit));
             centres.inputs.apply(|g| *g = f64::from((*g * stretch) as f32) / stretch);
             centres.factors.apply(|h| *h = f64::from(*h as f32));
             Box::new(Self { kernel: kernel.clone(), part, centres }) as _
         };
-        kernel.parts().into_iter().map(of_part).collect()
+        kernel.summands().into_iter().map(of_part).collect()
     }
 
     fn factors(&self) -> usize {

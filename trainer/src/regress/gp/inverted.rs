@@ -7,7 +7,7 @@ use nirom_linalg::{
     slices, vectorised,
 };
 
-use super::kernel::{Features, Kernel, Part};
+use super::kernel::{Features, Kernel, Summand};
 use crate::jitter::factorise;
 
 /// Noise is at least this share of the mean prior variance, or f64 could not factorise K.
@@ -34,7 +34,7 @@ pub struct Inverted<'a> {
 
 /// A part of the kernel, at the runs.
 struct Evaluated {
-    part: Part,
+    part: Summand,
     g: DMatrix<f64>,
     /// shape(r) and d shape / d(r²), in the lower triangle. The main part's values go to the sum.
     values: DMatrix<f64>,
@@ -42,7 +42,7 @@ struct Evaluated {
 }
 
 impl Evaluated {
-    fn new(part: Part, at: &Features) -> Self {
+    fn new(part: Summand, at: &Features) -> Self {
         let (g, runs) = (part.stretch(&at.g), at.g.nrows());
         let (mut values, mut slopes) = (DMatrix::zeros(runs, runs), DMatrix::zeros(runs, runs));
         for run in 0..runs {
@@ -60,7 +60,7 @@ impl<'a> Inverted<'a> {
         let features = kernel.features(unit);
         let runs = unit.nrows();
         let mut parts: Vec<_> =
-            kernel.parts().into_iter().map(|part| Evaluated::new(part, &features)).collect();
+            kernel.summands().into_iter().map(|part| Evaluated::new(part, &features)).collect();
         let mut values = std::mem::take(&mut parts[0].values);
         for Evaluated { part, values: own, .. } in &parts[1..] {
             let pairs = values.as_mut_slice().iter_mut().zip(own.as_slice());

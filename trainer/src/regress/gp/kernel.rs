@@ -37,13 +37,13 @@ pub struct Kernel {
 
 /// One term of a kernel's sum: `weight · shape(‖stretches ∘ (g − g')‖)`.
 #[derive(Clone, Debug)]
-pub struct Part {
+pub struct Summand {
     pub shape: Shape,
     pub weight: f64,
     pub stretches: Vec<f64>,
 }
 
-impl Part {
+impl Summand {
     /// Scales each column, which is a coordinate.
     pub fn stretch(&self, g: &DMatrix<f64>) -> DMatrix<f64> {
         g.map_with_location(|_, coordinate, g| g * self.stretches[coordinate])
@@ -90,10 +90,10 @@ impl Kernel {
     }
 
     /// The main part, and any detail.
-    pub fn parts(&self) -> Vec<Part> {
+    pub fn summands(&self) -> Vec<Summand> {
         let main =
-            Part { shape: self.shape, weight: 1.0, stretches: vec![1.0; self.coordinates()] };
-        let detail = self.detail.split_first().map(|(amplitude, stretches)| Part {
+            Summand { shape: self.shape, weight: 1.0, stretches: vec![1.0; self.coordinates()] };
+        let detail = self.detail.split_first().map(|(amplitude, stretches)| Summand {
             shape: Shape::Matern52,
             weight: amplitude.exp(),
             stretches: stretches.iter().map(|stretch| stretch.exp()).collect(),
@@ -161,12 +161,12 @@ impl Kernel {
 
     /// `k(aᵢ, bⱼ)`, without noise.
     pub fn cross(&self, a: &Features, b: &Features) -> DMatrix<f64> {
-        self.parts().iter().map(|part| part.term(a).cross(&part.term(b))).sum()
+        self.summands().iter().map(|part| part.term(a).cross(&part.term(b))).sum()
     }
 
     /// `k(x, x)` of each run.
     pub fn variances(&self, at: &Features) -> Vec<f64> {
-        let weight: f64 = self.parts().iter().map(|part| part.weight).sum();
+        let weight: f64 = self.summands().iter().map(|part| part.weight).sum();
         at.h.row_iter().map(|h| weight * h.norm_squared()).collect()
     }
 

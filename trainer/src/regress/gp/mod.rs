@@ -16,7 +16,7 @@ use nirom_linalg::{Device, DeviceError, GpError, GpSystem, host};
 pub use self::{
     cost::Objective,
     inverted::Inverted,
-    kernel::{Features, Kernel, Part},
+    kernel::{Features, Kernel, Summand},
     optimise::{Effort, optimise},
     posterior::Posterior,
     priors::FEW_RUNS,
@@ -50,7 +50,8 @@ impl Gp {
         if round_off < 0.01 * first.residuals.norm() {
             return Ok(first);
         }
-        // α = K⁻¹ z − μ K⁻¹ 1 has cancelled, which the residuals cannot show. Without μ it cannot.
+        // α = K⁻¹ z − μ K⁻¹ 1 has lost its digits to cancellation. With μ taken out of z first, the second
+        // term is nearly zero.
         let centred = targets.map_with_location(|_, mode, z| z - first.means[mode]);
         let (second, _) = Self::solve_once(first.kernel, unit, &centred, device)?;
         Ok(Self { means: first.means + &second.means, ..second })
@@ -65,7 +66,7 @@ impl Gp {
     ) -> Result<(Self, f64), DeviceError> {
         let (centres, (runs, modes)) = (kernel.features(unit), targets.shape());
         let prior = kernel.variances(&centres).iter().sum::<f64>() / runs as f64;
-        let terms: Vec<_> = kernel.parts().iter().map(|part| part.term(&centres)).collect();
+        let terms: Vec<_> = kernel.summands().iter().map(|part| part.term(&centres)).collect();
         let targets = &targets.clone().insert_column(modes, 1.0);
         let least = kernel.noise[0].exp() + inverted::JITTER * prior;
         let (solution, noise) = until_definite(least, |noise| {

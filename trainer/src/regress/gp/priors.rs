@@ -73,7 +73,7 @@ pub fn priors(kernel: &Kernel, unit: &DMatrix<f64>) -> Vec<Prior> {
         .concat()
 }
 
-/// The likelihood would gladly leave a few levels unrelated. So the length scale spans their widest
+/// The likelihood is often highest when a few levels are unrelated. So the length scale spans their widest
 /// gap, and the warp stays near the one that spaces them evenly: within 1 for each inner level.
 fn limit_to_levels(levels: &[[f64; 2]], scale: &mut Prior, warp: Option<&mut Prior>) {
     let levels: Vec<f64> = levels.iter().map(|[low, _]| *low).collect();

@@ -16,7 +16,7 @@ use crate::{TrainError, context::Context};
 
 /// What a descent minimises, for the residuals rᵢ of the runs.
 #[derive(Clone, Copy, Debug)]
-pub enum Loss {
+pub enum Criterion {
     /// The mean of all squared residuals.
     MeanSquare,
     /// (Σᵢ ‖rᵢ‖ + ½ `decay` ‖W‖²) / runs. Without the square a few hard runs cannot take over,
@@ -33,7 +33,7 @@ pub struct Schedule {
     /// Adam keeps its rate. SOAP's rises over the first steps and then falls linearly to zero.
     pub method: Method,
     /// What to minimise.
-    pub loss: Loss,
+    pub loss: Criterion,
     /// The learning rate.
     pub rate: f64,
     /// The number of steps.
@@ -209,8 +209,8 @@ impl Task<f32> for Descent<'_> {
 
             let residuals = tape.forward();
             let scale = match loss {
-                Loss::MeanSquare => 2.0 / (batch * outputs) as f32,
-                Loss::Distance { .. } => 1.0,
+                Criterion::MeanSquare => 2.0 / (batch * outputs) as f32,
+                Criterion::Distance { .. } => 1.0,
             };
             backend.combine(residuals, scale, &targets, -scale);
             // A rate that is far too high shows in SOAP's first steps, and may hide later.
@@ -228,7 +228,7 @@ impl Task<f32> for Descent<'_> {
                     return Ok(None);
                 }
             }
-            if let Loss::Distance { .. } = loss {
+            if let Criterion::Distance { .. } = loss {
                 self.differentiate(backend, residuals)?;
             }
             tape.backward();
@@ -243,7 +243,7 @@ impl Task<f32> for Descent<'_> {
             for ((weights, gradient), optimiser) in
                 lifted.into_iter().chain(matrices).zip(&mut optimisers)
             {
-                if let Loss::Distance { decay } = loss {
+                if let Criterion::Distance { decay } = loss {
                     backend.combine(gradient, 1.0, weights, (decay / runs as f64) as f32);
                 }
                 optimiser.step(backend, weights, gradient, rate, step)?;
@@ -269,7 +269,7 @@ mod tests {
 
     const ADAM: Schedule = Schedule {
         method: Method::Adam,
-        loss: Loss::MeanSquare,
+        loss: Criterion::MeanSquare,
         rate: 0.01,
         steps: 400,
         batch: 60,

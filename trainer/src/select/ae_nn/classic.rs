@@ -17,7 +17,7 @@ use crate::{
     matrices::stack,
     reduce::{Pod, Standardised},
     regress::network::{
-        descent::{Examples, Loss, Schedule},
+        descent::{Criterion, Examples, Schedule},
         layers::{Network, forward, xavier},
         optimiser::Method,
     },
@@ -49,13 +49,13 @@ pub fn train(
     modes: &Modes,
 ) -> Result<(Network, Validation), TrainError> {
     let Setting { training, config, seed, .. } = *setting;
-    let holdout = &training.holdout;
+    let comparison = &training.comparison;
     let (fields, unit) = (standardised_fields(setting)?, &training.data.unit);
     let ((runs, points), latent) = (fields.shape(), config.latent.unwrap_or(16));
     let (widths, random) = (widths(config, &training.data)?, &mut ChaCha8Rng::seed_from_u64(seed));
-    let recipe = Schedule {
+    let defaults = Schedule {
         method: Method::Adam,
-        loss: Loss::MeanSquare,
+        loss: Criterion::MeanSquare,
         rate: Method::Adam.usual_rate(),
         steps: 0,
         batch: runs,
@@ -67,7 +67,7 @@ pub fn train(
     let coefficients = pod.coefficients().columns(0, rank).into_owned();
     let leading = basis.columns(0, rank).transpose();
     let mut schedule =
-        config.adjust(recipe, config.ae_epochs.or(config.epochs).or(Some(5000)), runs);
+        config.adjust(defaults, config.ae_epochs.or(config.epochs).or(Some(5000)), runs);
     let complete = pod.total - coefficients.norm_squared() < 2.0 * NEGLIGIBLE * pod.total;
     let examples = match complete && rank * (points + schedule.batch) < schedule.batch * points {
         true => Examples { inputs: &coefficients, targets: &fields, modes: Some(&leading) },
@@ -86,17 +86,17 @@ pub fn train(
     let hidden = config.nn_widths.as_deref().unwrap_or(&[32, 32]);
     let start = Network::plain(xavier(unit.ncols(), hidden, latent, random));
     let regress = |runs: &[usize]| {
-        let schedule = config.adjust(recipe, config.epochs.or(Some(2000)), runs.len());
+        let schedule = config.adjust(defaults, config.epochs.or(Some(2000)), runs.len());
         let front = standardised_descent(setting, schedule, &start, runs, &latents)?;
         Ok::<_, TrainError>(front.then(&decoder))
     };
     // The autoencoder has seen the held-out runs; the latent network, which errs more, has not.
     let mut predicted = Vec::new();
-    for fold in &holdout.splits.folds {
+    for fold in &comparison.splits.folds {
         predicted.push(regress(&fold.fitted(runs))?.predict(&unit.select_rows(&fold.held)));
     }
-    let reconstructed = modes.decode(&forward(&decoder, &latents.select_rows(&holdout.runs)));
-    let validation = Validation::new(holdout, modes.decode(&stack(&predicted)), &reconstructed);
+    let reconstructed = modes.decode(&forward(&decoder, &latents.select_rows(&comparison.runs)));
+    let validation = Validation::new(comparison, modes.decode(&stack(&predicted)), &reconstructed);
     Ok((regress(&(0..runs).collect::<Vec<_>>())?, validation))
 }
 

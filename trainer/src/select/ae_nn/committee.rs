@@ -9,7 +9,7 @@ use crate::{
     matrices::stack,
     regress::network::{
         Network,
-        descent::{Examples, Loss, Schedule},
+        descent::{Criterion, Examples, Schedule},
     },
 };
 
@@ -17,7 +17,7 @@ use crate::{
 const PER_RUN: usize = 16;
 const FRESH_INPUTS: [usize; 2] = [2048, 32768];
 
-/// Teaches the first member the committee's answers at fresh inputs, and the runs' `coefficients`.
+/// Trains the first member on the members' mean at fresh inputs, and on the runs' `coefficients`.
 pub fn distil(
     setting: &Setting,
     mut members: Vec<(Network, Schedule)>,
@@ -38,8 +38,8 @@ pub fn distil(
         (stack(&[fresh, training.data.unit.clone()]), stack(&[mean, coefficients.clone()]));
 
     // Fresh inputs leave little room to overfit, so the decay is slight.
-    let (student, last) = &members[0];
-    let loss = Loss::Distance { decay: 0.01 };
+    let (first, last) = &members[0];
+    let loss = Criterion::Distance { decay: 0.01 };
     let mut schedule = Schedule { loss, rate: 0.5 * last.rate, batch: 2 * last.batch, ..*last };
-    schedule.descend(&training.context, student, Examples::new(&unit, &targets))
+    schedule.descend(&training.context, first, Examples::new(&unit, &targets))
 }

@@ -58,11 +58,16 @@ impl NetworkConfig {
     }
 
     /// A recipe's schedule with the user's batch size and rate, and with `epochs` over `runs`.
-    pub(super) fn adjust(&self, recipe: Schedule, epochs: Option<usize>, runs: usize) -> Schedule {
-        let batch = self.batch_size.unwrap_or(recipe.batch).min(runs);
+    pub(super) fn adjust(
+        &self,
+        defaults: Schedule,
+        epochs: Option<usize>,
+        runs: usize,
+    ) -> Schedule {
+        let batch = self.batch_size.unwrap_or(defaults.batch).min(runs);
         let steps = epochs.map(|epochs| epochs.saturating_mul(runs).div_ceil(batch));
-        let steps = steps.map_or(recipe.steps, |steps| steps.try_into().unwrap_or(u32::MAX));
-        Schedule { batch, steps, rate: self.learning_rate.unwrap_or(recipe.rate), ..recipe }
+        let steps = steps.map_or(defaults.steps, |steps| steps.try_into().unwrap_or(u32::MAX));
+        Schedule { batch, steps, rate: self.learning_rate.unwrap_or(defaults.rate), ..defaults }
     }
 }
 

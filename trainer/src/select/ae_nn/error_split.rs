@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::{
     regress::network::layers::{Layer, forward, least_squares},
-    validate::{Holdout, root_mean_squares},
+    validate::{Comparison, root_mean_squares},
 };
 
 /// Two NRMSEs on held-out runs, which add roughly in quadrature.
@@ -26,12 +26,16 @@ pub struct Validation {
 
 impl Validation {
     /// From field values `predicted` from the inputs, and `reconstructed` from the best latents.
-    pub fn new(holdout: &Holdout, predicted: DMatrix<f64>, reconstructed: &DMatrix<f64>) -> Self {
+    pub fn new(
+        comparison: &Comparison,
+        predicted: DMatrix<f64>,
+        reconstructed: &DMatrix<f64>,
+    ) -> Self {
         let mean_error = |residuals: &DMatrix<f64>| {
             root_mean_squares(residuals).iter().sum::<f64>() / residuals.ncols() as f64
         };
-        let reduction = holdout.residuals(reconstructed);
-        let regression = mean_error(&(holdout.residuals(&predicted) - &reduction));
+        let reduction = comparison.residuals(reconstructed);
+        let regression = mean_error(&(comparison.residuals(&predicted) - &reduction));
         Self { predicted, split: ErrorSplit { reduction: mean_error(&reduction), regression } }
     }
 }

@@ -5,29 +5,18 @@ mod committee;
 mod config;
 mod error_split;
 mod modes;
-mod recipe;
+mod stages;
 mod trial;
 
 use nalgebra::DMatrix;
-use nirom_linalg::kernel::Shape;
 
 pub use self::{config::NetworkConfig, error_split::ErrorSplit};
-use self::{error_split::Validation, modes::Modes, recipe::Stages};
-use super::{
-    Candidate, Fitted, GpConfig, Rank, Recipe, Training,
-    pod_gp::{Expert, Subset, search},
-};
+use self::{error_split::Validation, modes::Modes, stages::Stages};
+use super::{Candidate, Fitted, GpConfig, Rank, Recipe, Training, pilot::Pilot};
 use crate::{
     TrainError,
-    data::Point,
-    reduce::{Pod, Reduction, Transform},
-    regress::{
-        Difficulty, HeldOut, Region, Regression, Surrogate,
-        gp::{Effort, Kernel, optimise},
-        network::Network,
-    },
-    subsample::subsample,
-    work_limits::{LIKELIHOOD_MODES, PILOT_RUNS, SEARCH_POINTS, SEARCH_RUNS},
+    reduce::{Reduction, Transform},
+    regress::{HeldOut, Region, Regression, Surrogate, network::Network},
 };
 
 const NAME: &str = "ae-nn";
@@ -58,9 +47,9 @@ struct Setting<'a> {
 
 /// Networks that were trained without the held-out runs; none for the textbook recipe, which is
 /// never compared.
-struct Trained<'a> {
+struct Networks<'a> {
     setting: Setting<'a>,
-    pilot: Kernel,
+    pilot: Pilot,
     stages: Option<Stages>,
 }
 
@@ -92,30 +81,15 @@ impl Recipe for AeNn<'_> {
             }
             classic::widths(config, &training.data)?;
         }
-        let Expert { transform, kernel: pilot, .. } =
-            pilot(training, classic.then_some(Transform::None).or(gp.transform))?;
+        let pilot = Pilot::new(training, classic.then_some(Transform::None).or(gp.transform))?;
+        let transform = pilot.transform;
         let setting = Setting { training, config, transform, rank: gp.rank, seed };
         let stages = (!classic).then(|| Stages::new(&setting, rival)).transpose()?;
-        Ok(Box::new(Trained { setting, pilot, stages }))
+        Ok(Box::new(Networks { setting, pilot, stages }))
     }
 }
 
-/// A quick Gaussian process, which chooses the field transform unless that is given.
-fn pilot(
-    Training { data, context, .. }: &Training,
-    transform: Option<Transform>,
-) -> Result<Expert, TrainError> {
-    let subset = Subset::of(data, PILOT_RUNS);
-    let block = data.sample.thin(SEARCH_POINTS, Point::counts).select_runs(&subset.runs);
-    let quick = GpConfig { kernel: Some(Shape::Matern52), transform, ..GpConfig::default() };
-    let mut pilot = search(&block, &subset, &quick, 1, &context.quiet())?.remove(0);
-    if !data.varying().all(|point| pilot.transform.suits(point)) {
-        pilot.transform = Transform::None;
-    }
-    Ok(pilot)
-}
-
-impl Candidate for Trained<'_> {
+impl Candidate for Networks<'_> {
     fn held_out(&self) -> Result<DMatrix<f64>, TrainError> {
         Ok(self.stages.as_ref().expect("the textbook recipe has no rival").predicted.clone())
     }
@@ -126,8 +100,9 @@ impl Candidate for Trained<'_> {
 
     fn finish(self: Box<Self>) -> Result<Fitted, TrainError> {
         let Self { setting, pilot, stages } = *self;
-        let Setting { training: Training { data, holdout, context, .. }, transform, rank, .. } =
-            setting;
+        let Setting {
+            training: Training { data, comparison, context, .. }, transform, rank, ..
+        } = setting;
         let Reduction { membership, mut regions } =
             Reduction::whole(data, transform, rank.most_modes(), context)?;
         let (_, pod) = regions.pop().expect("a point varies");
@@ -135,7 +110,7 @@ impl Candidate for Trained<'_> {
             Some(_) => trial::targets(&pod, rank),
             None => (pod.projector(), pod.coefficients()),
         };
-        let modes = Modes::of(&holdout.block, transform, &projector);
+        let modes = Modes::of(&comparison.block, transform, &projector);
         let (network, Validation { predicted, split }): (Network, _) = match stages {
             Some(stages) => {
                 let members = stages.members(&setting, &coefficients)?;
@@ -144,11 +119,9 @@ impl Candidate for Trained<'_> {
             None => classic::train(&setting, &pod, &modes)?,
         };
 
-        let kernel = error_kernel(&setting, &pilot, &pod);
-        let difficulty = Difficulty::new(&kernel, data);
-        let folds = holdout.splits.folds.iter().enumerate();
-        let rows = folds.flat_map(|(index, fold)| difficulty.rows(index, fold, true)).collect();
-        let held_out = HeldOut { rows, latents: modes.encode(predicted), chosen_parameters: 0.0 };
+        let kernel = pilot.kernel(setting.training, &pod);
+        let held_out =
+            HeldOut::of_folds(&comparison.splits.folds, modes.encode(predicted), &kernel, data);
         let (regression, spectrum) = (Regression::Network(network), pod.singular_values());
         let region = Region {
             transform,
@@ -165,18 +138,4 @@ impl Candidate for Trained<'_> {
             split: Some(split),
         })
     }
-}
-
-/// A network has no posterior, so a kernel says how its error grows away from the runs.
-fn error_kernel(Setting { training, .. }: &Setting, pilot: &Kernel, pod: &Pod) -> Kernel {
-    let runs = subsample(training.data.runs(), SEARCH_RUNS);
-    let leading =
-        pod.coefficients().columns(0, pod.energies.len().min(LIKELIHOOD_MODES)).select_rows(&runs);
-    optimise(
-        pilot,
-        &training.data.unit.select_rows(&runs),
-        &leading,
-        Effort::QUICK,
-        &training.context.cancel,
-    )
 }

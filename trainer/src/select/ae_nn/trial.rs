@@ -10,7 +10,7 @@ use crate::{
     data::spacing::suggested_warp,
     reduce::{Pod, Standardised},
     regress::network::{
-        descent::{Examples, Loss, Schedule},
+        descent::{Criterion, Examples, Schedule},
         layers::{Network, forward, least_squares, with_ones, xavier},
         optimiser::Method,
     },
@@ -60,8 +60,8 @@ impl Trial {
     /// Trains the autoencoder, and then the latent network on the encoder's values.
     pub fn new(setting: &Setting, runs: &[usize], member: usize) -> Result<Self, TrainError> {
         let Setting { training, config, transform, rank, seed } = *setting;
-        let holdout = &training.holdout;
-        let block = holdout.block.select_runs(runs);
+        let comparison = &training.comparison;
+        let block = comparison.block.select_runs(runs);
         let snapshots = block.select_runs(&subsample(runs.len(), SNAPSHOT_RUNS));
         let scaling = Standardised::new(&snapshots, transform);
         let pod = Pod::of(&scaling.values, rank.most_modes().min(block.points.len()));
@@ -84,8 +84,8 @@ impl Trial {
         let autoencoder = Network::plain(xavier(outputs, &[], latent, random));
         let autoencoder = autoencoder.then(&xavier(latent, outer.iter().rev(), outputs, random));
 
-        let loss = Loss::Distance { decay: 0.03 };
-        let recipe = Schedule {
+        let loss = Criterion::Distance { decay: 0.03 };
+        let defaults = Schedule {
             method: Method::Soap,
             loss,
             rate: Method::Soap.usual_rate(),
@@ -93,7 +93,7 @@ impl Trial {
             batch: BATCH,
             seed,
         };
-        let mut first = config.adjust(recipe, config.ae_epochs.or(config.epochs), runs);
+        let mut first = config.adjust(defaults, config.ae_epochs.or(config.epochs), runs);
         let autoencoder = first.descend(
             &training.context,
             &autoencoder,
@@ -102,11 +102,12 @@ impl Trial {
         let (encoder, decoder) = autoencoder.layers.split_at(1);
         let latents = forward(encoder, &coefficients);
         let mut second =
-            Schedule { rate: first.rate, ..config.adjust(recipe, config.epochs, runs) };
+            Schedule { rate: first.rate, ..config.adjust(defaults, config.epochs, runs) };
         let front = second.descend(&training.context, &front, Examples::new(&unit, &latents))?;
 
-        let recipe = Schedule { steps: stage_steps(&training.data.unit), ..recipe };
-        let schedule = Schedule { rate: second.rate, ..config.adjust(recipe, config.epochs, runs) };
+        let defaults = Schedule { steps: stage_steps(&training.data.unit), ..defaults };
+        let schedule =
+            Schedule { rate: second.rate, ..config.adjust(defaults, config.epochs, runs) };
         let (network, front) = (front.then(decoder), front.layers.len());
         Ok(Self { modes, unit, coefficients, schedule, network, front })
     }
@@ -114,7 +115,7 @@ impl Trial {
     /// One stage of tuning on the field's error.
     pub fn tune(&mut self, setting: &Setting, decay: f64) -> Result<(), TrainError> {
         let examples = Examples::new(&self.unit, &self.coefficients);
-        self.schedule.loss = Loss::Distance { decay };
+        self.schedule.loss = Criterion::Distance { decay };
         self.schedule.seed = self.schedule.seed.wrapping_add(1);
         self.network = self.schedule.descend(&setting.training.context, &self.network, examples)?;
         Ok(())
@@ -130,7 +131,7 @@ impl Trial {
         let (front, decoder) = self.network.layers.split_at(self.front);
         let front = Network { warps: self.network.warps.clone(), layers: front.into() };
         let latents = front.predict(&setting.training.data.unit.select_rows(runs));
-        let targets = self.modes.encode(setting.training.holdout.block.values.select_rows(runs));
+        let targets = self.modes.encode(setting.training.comparison.block.values.select_rows(runs));
         self.modes.decode(&closest(decoder, &latents, &targets))
     }
 

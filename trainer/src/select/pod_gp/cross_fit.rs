@@ -22,7 +22,7 @@ use crate::{
 };
 
 /// A process that holds less than this share of a region's squared error keeps its kernel.
-const LEAST_SHARE: f64 = 0.05;
+const REFITTED_SHARE: f64 = 0.05;
 /// A rebuilt kernel whose cost, about ln(error), is this much higher on the known runs alone has missed
 /// a structure that they plainly show, and is not used.
 const MISSED_OPTIMUM: f64 = 0.5;
@@ -49,7 +49,7 @@ pub fn held_out(
         for (place, gp) in gps.iter().enumerate() {
             let targets = coefficients.columns(first, gp.modes()).into_owned();
             let matters =
-                place == worst || squares[place] > LEAST_SHARE * squares.iter().sum::<f64>();
+                place == worst || squares[place] > REFITTED_SHARE * squares.iter().sum::<f64>();
             let is_refitted = index < refitted && matters && known.len() > 1;
             let kernel = is_refitted
                 .then(|| refitted_kernel(training, &gp.kernel, &targets, objective, &known));
@@ -69,9 +69,9 @@ pub fn held_out(
     let at_once = if data.runs() > COMPARED_RUNS { splits.folds.len() } else { 1 };
     let folds = splits.folds.par_iter().enumerate().with_min_len(at_once).map(predict);
     let (rows, latents): (Vec<_>, Vec<_>) = folds.collect::<Result<_, TrainError>>()?;
-    let chosen_parameters = gps[worst].kernel.parameters() as f64 / splits.independent_runs;
+    let parameters_per_run = gps[worst].kernel.parameters() as f64 / splits.independent_runs;
     Ok((
-        HeldOut { rows: rows.concat(), latents: stack(&latents), chosen_parameters },
+        HeldOut { rows: rows.concat(), latents: stack(&latents), parameters_per_run },
         gps[worst].kernel.clone(),
     ))
 }

@@ -59,11 +59,11 @@ impl Recipe for PodGp<'_> {
 
 impl Candidate for Solved<'_> {
     fn held_out(&self) -> Result<DMatrix<f64>, TrainError> {
-        let Self { training: Training { holdout, context, .. }, surrogate } = self;
-        let (rows, points) = (holdout.rows.len(), &holdout.block.points);
+        let Self { training: Training { comparison, context, .. }, surrogate } = self;
+        let (rows, points) = (comparison.rows.len(), &comparison.block.points);
         let mut values = DMatrix::zeros(rows, points.len());
         for (decoder, region) in
-            surrogate.decoders(&holdout.block, context)?.iter().zip(&surrogate.regions)
+            surrogate.decoders(&comparison.block, context)?.iter().zip(&surrogate.regions)
         {
             let decoded = surrogate.decode(decoder, &region.held_out.latents.rows(0, rows).into());
             for (point, own) in decoder.points.iter().zip(decoded.column_iter()) {

@@ -15,8 +15,10 @@ use crate::{
 
 /// On the boundary of the accepted inputs, a prediction may leave a point's range by this many ranges.
 const OVERSHOOT: f64 = 1.5;
-/// Each further range counts as this much NRMSE.
+/// Each further range counts as this much NRMSE, but as no more than so many times the held-out error:
+/// a true field can overshoot too, and an exact model then follows it.
 const OVERSHOOT_ERROR: f64 = 0.01;
+const DOUBT: f64 = 10.0;
 /// A logarithm this many deviations above its mean is a spike. Beside one, the exponential can
 /// explode, which a few held-out runs would not show; so such a point goes to another transform.
 const SPIKE: f64 = 5.0;
@@ -68,7 +70,9 @@ impl<'s> Scorer<'s> {
             let middle = f64::from(point.low) + 0.5 * f64::from(point.range);
             let excess =
                 |y: f64| ((y - middle).abs() / point.error_scale() - 0.5 - OVERSHOOT).max(0.0);
-            *error = (*error + OVERSHOOT_ERROR * slices::mean(boundary, excess)).min(1e30);
+            *error = (*error
+                + OVERSHOOT_ERROR.min(DOUBT * *error) * slices::mean(boundary, excess))
+            .min(1e30);
             if transform == Transform::Log && !self.has_all_rows {
                 *error += f64::from(
                     point.high().ln() - standardised.means[at] > SPIKE * standardised.scales[at],

@@ -29,9 +29,9 @@ const REGION_PARAMETERS: f64 = 0.5;
 /// Optimising the leave-one-out error fits the parameters to the very runs that judge it, so this share
 /// of them count as added.
 const REFITTED_PARAMETERS: f64 = 0.25;
-/// Points with under this share of the error, over √runs, are left as they are: no change to them
-/// could beat the whole.
-const LEAST_SHARE: f64 = 1.6;
+/// Points that hold under `NEGLIGIBLE / √runs` of the error are left as they are: what a change to them
+/// could gain is within the standard error of the whole.
+const NEGLIGIBLE: f64 = 1.6;
 
 /// Some of the runs, as a design of their own.
 pub struct Subset {
@@ -135,11 +135,11 @@ impl Search<'_> {
     }
 
     fn matters(&self, part: &Loss, whole: &Loss) -> bool {
-        part.total > (LEAST_SHARE / (self.subset.runs.len() as f64).sqrt()).min(0.9) * whole.total
+        part.total > (NEGLIGIBLE / (self.subset.runs.len() as f64).sqrt()).min(0.9) * whole.total
     }
 
     /// Whether a pool beats one without the `added` expert.
-    fn repays(&self, larger: &Loss, smaller: &Loss, added: &Scored) -> bool {
+    fn is_worth(&self, larger: &Loss, smaller: &Loss, added: &Scored) -> bool {
         larger.beats(
             smaller,
             REGION_PARAMETERS * added.expert.kernel.parameters() as f64,
@@ -215,7 +215,7 @@ impl Search<'_> {
         let mut pool: Vec<Scored> =
             self.standardised[1..].par_iter().filter_map(refit).collect::<Result<_, _>>()?;
         // A transform costs the device time and precision, so it has to win as a region does.
-        if !self.repays(&loss(pool.iter().chain([&first])), &loss([&first]), &first) {
+        if !self.is_worth(&loss(pool.iter().chain([&first])), &loss([&first]), &first) {
             pool.clear();
         }
         pool.insert(0, first);
@@ -279,7 +279,7 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// Splits the region with most error for as long as that repays its cost.
+    /// Splits the region with most error for as long as that is_worth its cost.
     fn grow(&self, mut pool: Vec<Scored>, most: usize) -> Result<Vec<Scored>, TrainError> {
         for _ in 0..most {
             let regions = pool.iter().zip(members(&pool));
@@ -291,7 +291,7 @@ impl Search<'_> {
             }
             let mut larger = [pool.clone(), self.split(parent, members)?].concat();
             self.prune(&mut larger, most);
-            if !self.repays(&loss(&larger), &loss(&pool), parent) {
+            if !self.is_worth(&loss(&larger), &loss(&pool), parent) {
                 break;
             }
             pool = larger;
@@ -316,7 +316,7 @@ impl Search<'_> {
         [easy, hard].par_iter().map(refit).collect()
     }
 
-    /// Drops the expert that is least missed, until at most `most` remain and each repays its cost.
+    /// Drops the expert that is least missed, until at most `most` remain and each is_worth its cost.
     fn prune(&self, pool: &mut Vec<Scored>, most: usize) {
         while pool.len() > 1 {
             let without = |dropped: usize| {
@@ -325,7 +325,7 @@ impl Search<'_> {
             let losses = (0..pool.len()).rev().map(without);
             let (smaller, dropped) =
                 losses.min_by(|a, b| a.0.total.total_cmp(&b.0.total)).expect("two experts");
-            if pool.len() <= most && self.repays(&loss(&*pool), &smaller, &pool[dropped]) {
+            if pool.len() <= most && self.is_worth(&loss(&*pool), &smaller, &pool[dropped]) {
                 return;
             }
             pool.remove(dropped);

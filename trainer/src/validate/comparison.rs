@@ -12,7 +12,7 @@ use crate::{
 const ENOUGH_RUNS: usize = 22;
 
 /// The first folds of a design, and a sample of its points.
-pub struct Holdout {
+pub struct Comparison {
     pub splits: Splits,
     /// The first of the design's rows.
     pub rows: Vec<Row>,
@@ -22,7 +22,7 @@ pub struct Holdout {
     pub block: Block,
 }
 
-impl Holdout {
+impl Comparison {
     pub fn new(data: &Data, splits: &Splits) -> Self {
         let needed = if splits.has_groups() {
             COMPARED_FOLDS

@@ -42,7 +42,8 @@ pub struct Stages {
 impl Stages {
     /// Lowers the weight decay while that helps, and while the NRMSE could still reach `rival`.
     pub fn new(setting: &Setting, rival: f64) -> Result<Self, TrainError> {
-        let (folds, context) = (&setting.training.holdout.splits.folds, &setting.training.context);
+        let (folds, context) =
+            (&setting.training.comparison.splits.folds, &setting.training.context);
         let runs = setting.training.data.runs();
         context.step("Training networks", MOST_STAGES)?;
         let start =
@@ -67,7 +68,7 @@ impl Stages {
             let parts: Vec<_> =
                 trials.par_iter_mut().zip(folds).map(tune).collect::<Result<_, _>>()?;
             let (predicted, before) = (stack(&parts), least);
-            let nrmse = setting.training.holdout.loss(&predicted).total;
+            let nrmse = setting.training.comparison.loss(&predicted).total;
             context.advance()?;
             if nrmse < least || stage == 1 {
                 best = Self {
@@ -81,7 +82,8 @@ impl Stages {
             if stage == MOST_STAGES || stage == best.decays.len() + 2 {
                 break;
             }
-            // Later stages rarely gain more than the last gain twice over, or fivefold after the first.
+            // The first stage's error rarely falls to under a fifth. After a later one that cut it to a
+            // share g, it rarely falls to under g² of that.
             let reachable = least * if stage == 1 { 0.2 } else { 0.9 * (least / before).powi(2) };
             if reachable > rival {
                 return Ok(Self { dropped: true, ..best });
@@ -91,10 +93,10 @@ impl Stages {
     }
 
     pub fn validation(&self, setting: &Setting) -> Validation {
-        let trials = self.trials.iter().zip(&setting.training.holdout.splits.folds);
+        let trials = self.trials.iter().zip(&setting.training.comparison.splits.folds);
         let parts: Vec<_> =
             trials.map(|(trial, fold)| trial.reconstruct(setting, &fold.held)).collect();
-        Validation::new(&setting.training.holdout, self.predicted.clone(), &stack(&parts))
+        Validation::new(&setting.training.comparison, self.predicted.clone(), &stack(&parts))
     }
 
     /// Networks for all runs' `coefficients` on the final modes, each with its last schedule.
