@@ -29,6 +29,9 @@ const MOST_PLANNED: usize = 1 << 15;
 /// The mean square error, in octaves, that storing the error bars may add to that of their best fit.
 const ALLOWANCE: f64 = 0.02;
 
+/// Error bars matter most at the edges, where their series could overshoot by octaves.
+const EDGE_WEIGHT: f64 = 0.3;
+
 /// A point's index, and its standard deviation where its region's shape is 1.
 pub type Level = (u32, f32);
 
@@ -142,7 +145,7 @@ impl ErrorBars<'_> {
         let kernel = &self.rom.surrogate.regions[main].kernel;
         let runs = unit.select_rows(&subsample(unit.nrows(), POSTERIOR_RUNS));
         let mut draw = self.rom.surrogate.data.draw(self.rom.seed, u64::MAX - 1);
-        let mut design = Design::new(&mut draw, 3 * runs.nrows() + 512, kernel);
+        let mut design = Design::new(&mut draw, 3 * runs.nrows() + 512, kernel, EDGE_WEIGHT);
         design.unit.rows_mut(0, runs.nrows()).copy_from(&runs);
 
         let sample = subsample(levels.len(), MOST_PLANNED).into_iter().map(|row| levels[row]);

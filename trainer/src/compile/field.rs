@@ -22,6 +22,9 @@ use crate::{
 /// The share of the error that compression may add, unless a budget forces more.
 pub const ADDED_ERROR: f64 = 0.049;
 
+/// The field errs most at the edges anyway, so they weigh little in its design.
+const EDGE_WEIGHT: f64 = 0.01;
+
 /// The most terms of a series, and the most kernel centres of a region.
 const MOST_TERMS: usize = 1000;
 const MOST_CENTRES: usize = 2048;
@@ -142,7 +145,7 @@ pub fn targets(
         let most_terms = (4 * unit.nrows()).clamp(256, MOST_TERMS);
         let design_size = 3 * most_terms.max(centre_count(region, unit.nrows()));
         let mut draw = data.draw(rom.seed, index as u64 + 2);
-        let design = Design::new(&mut draw, design_size, &region.kernel);
+        let design = Design::new(&mut draw, design_size, &region.kernel, EDGE_WEIGHT);
         let spec = TargetSpec {
             transform: region.transform,
             latents: region.regression.predict(&design.unit),

@@ -17,14 +17,13 @@ pub struct Design {
 }
 
 impl Design {
-    /// Two thirds are typical inputs. The rest weigh little, and keep a series from oscillating far from
-    /// those. A third of them lie on the boundary of the accepted inputs, and the others crowd towards
-    /// the faces of the warped box as Chebyshev nodes do.
+    /// Two thirds are typical inputs. The rest have `edge_weight` times their weight, and keep a series
+    /// from oscillating far from those. A third of them lie on the boundary of the accepted inputs, and
+    /// the others crowd towards the faces of the warped box as Chebyshev nodes do.
     ///
     /// Outside a support the model is only ever asked to extrapolate, so nodes there weigh just enough
     /// to keep it finite.
-    pub fn new(draw: &mut Draw, count: usize, kernel: &Kernel) -> Self {
-        const EDGE_WEIGHT: f64 = 0.01;
+    pub fn new(draw: &mut Draw, count: usize, kernel: &Kernel, edge_weight: f64) -> Self {
         const UNSUPPORTED_WEIGHT: f64 = 1e-8;
         let domain = draw.domain;
         let nodes = draw.hypercube(2 * count / 9, |input| {
@@ -37,12 +36,12 @@ impl Design {
         let boundary = draw.boundary(count / 9);
         let mut weights = vec![1.0; count - boundary.nrows() - nodes.nrows()];
         let typical = draw.typical_or_run(weights.len());
-        weights.resize(count - nodes.nrows(), EDGE_WEIGHT);
+        weights.resize(count - nodes.nrows(), edge_weight);
         let is_accepted =
             |node: RowDVector<f64>| domain.accepts(&domain.to_inputs(node.iter().copied()));
         let weight = |node| {
             if domain.support.is_none() || is_accepted(node) {
-                EDGE_WEIGHT
+                edge_weight
             } else {
                 UNSUPPORTED_WEIGHT
             }

@@ -183,7 +183,7 @@ mod tests {
         let domain = Domain::of_ranges(vec![[0.0, 1.0], [-4.0, 4.0]]);
         let mut draw = Draw::new(&domain, &runs, 0, 0);
         let design =
-            Design::new(&mut draw, 600, &Kernel::plain(nirom_linalg::kernel::Shape::Rbf, 2));
+            Design::new(&mut draw, 600, &Kernel::plain(nirom_linalg::kernel::Shape::Rbf, 2), 0.01);
         let mut coordinates = network.features(&design.unit);
         design.centre(&mut coordinates);
         let hidden = HiddenLayers::new(&network, &design, &coordinates);

@@ -260,7 +260,7 @@ mod tests {
         let runs = DMatrix::from_fn(20, 3, |run, j| (run * [1, 3, 7][j] % 20) as f64 / 19.0);
         let kernel = Kernel::plain(Shape::Rbf, 3);
         let domain = Domain::of_ranges(vec![[0.0, 1.0]; 3]);
-        let design = Design::new(&mut Draw::new(&domain, &runs, 0, 0), 300, &kernel);
+        let design = Design::new(&mut Draw::new(&domain, &runs, 0, 0), 300, &kernel, 0.01);
         let u = |row: usize, j: usize| design.unit[(row, j)];
         let mut targets = DMatrix::from_fn(300, 1, |row, _| {
             u(row, 0).powi(3) + u(row, 0) * u(row, 1) * u(row, 2)
