@@ -4,7 +4,7 @@ use core::hint::cold_path;
 
 use nirom_shared::{Limit, MISSING, layer::PANEL};
 
-use crate::{Model, lanes::keep_rolled, points::Points};
+use crate::{Model, lanes::keep_rolled, points::Points, prediction::Output};
 
 /// An integer that is ordered as the float of these bits is. The map is its own inverse.
 ///
@@ -14,10 +14,16 @@ pub(crate) fn ordered(bits: i32) -> i32 {
     bits ^ ((bits >> 31) as u32 >> 1) as i32
 }
 
-/// Keeps the `values` of some `points` of the field within the model's limits.
+/// Keeps the `values` of some `points` of the field within the model's limits. Between two limits, no
+/// error bar is wider than they are apart.
 #[inline(never)]
-pub(crate) fn limit(model: &Model, points: Points, values: &mut [f32]) {
+pub(crate) fn limit(model: &Model, output: Output, points: Points, values: &mut [f32]) {
     for &Limit { first, end, low, high } in model.limits() {
+        // With an open end, the difference is the largest f32 or infinite.
+        let (low, high) = if output == Output::Field { (low, high) } else { (0.0, high - low) };
+        if output != Output::Field && high >= f32::MAX {
+            continue;
+        }
         let is_open = high.to_bits() == f32::MAX.to_bits();
         let low = ordered(low.to_bits() as i32);
         let high = if is_open { i32::MAX } else { ordered(high.to_bits() as i32) };

@@ -104,9 +104,7 @@ impl<'s> Prediction<'s> {
         }
         let whole = out.len() == points;
         self.machine(output)?.decode_chunk(first, whole, out).ok_or(PredictError::Malformed)?;
-        if output == Output::Field {
-            limit(self.model, Points::From(first), out);
-        }
+        limit(self.model, output, Points::From(first), out);
         Ok(())
     }
 
@@ -123,9 +121,7 @@ impl<'s> Prediction<'s> {
             return read(self.model, self.scratch, output, Points::Chosen(at), out);
         }
         self.machine(output)?.decode_points(at, out).ok_or(PredictError::Malformed)?;
-        if output == Output::Field {
-            limit(self.model, Points::Chosen(at), out);
-        }
+        limit(self.model, output, Points::Chosen(at), out);
         Ok(())
     }
 

@@ -179,7 +179,7 @@ fn read(
         }
     }
     if output == Output::Field {
-        limit(model, points, out);
+        limit(model, Output::Field, points, out);
     }
     Ok(())
 }

@@ -242,7 +242,7 @@ fn a_field_keeps_to_the_limits_that_it_rests_on_or_is_given() {
     let blob = train(&study(random(40, 2, 1), POINTS, fraction));
     let [fields, std_devs] = predict(&blob, &everywhere(&blob, 300));
     assert_eq!((fields.min(), fields.max()), (0.0, 1.0));
-    assert!(std_devs.max() < 1.5 && summary(&blob).fields[0].limits == [Some(0.0), Some(1.0)]);
+    assert!(std_devs.max() <= 1.0 && summary(&blob).fields[0].limits == [Some(0.0), Some(1.0)]);
 
     // These runs reach zero only because the design ends there.
     let loaded = DMatrix::from_fn(25, 2, |run, j| [run % 5, run / 5][j] as f64 / 4.0);

@@ -34,6 +34,7 @@ fn limits_change_just_the_values_beyond_them() {
         let mut expected = free.clone();
         expected[0][..50].iter_mut().for_each(|value| *value = value.max(0.0));
         expected[0][100..].iter_mut().for_each(|value| *value = value.clamp(-0.25, 0.5));
+        expected[1][100..].iter_mut().for_each(|std_dev| *std_dev = std_dev.clamp(0.0, 0.75));
         assert!(expected[0][..50] != free[0][..50] && expected[0][100..] != free[0][100..]);
         assert_eq!(whole(&model, &inputs).unwrap(), expected);
     }
