@@ -12,14 +12,14 @@
 //! 3. `uncertainty/calibration.rs` turns residuals into each point's expected error and error bar.
 //! 4. `uncertainty/claims.rs` adds what compiling costs, and sums the points up for each field.
 
-mod compare;
 mod comparison;
+mod loss;
 mod score;
 mod splits;
 
 pub use self::{
-    compare::Loss,
     comparison::Comparison,
+    loss::Loss,
     score::{Score, residuals, root_mean_squares},
     splits::{Fold, FoldKind, Row, Splits},
 };
