@@ -96,16 +96,18 @@ impl Calibration {
         };
         let mut regions: Vec<RegionCalibration> = surrogate.regions.iter().map(region).collect();
 
-        let scores = regions.iter().zip(decoders).flat_map(|(own, decoder)| own.scores(decoder));
+        let levels =
+            Vec::from_iter(regions.iter().zip(decoders).map(|(own, decoder)| own.levels(decoder)));
+        let scores =
+            (0..levels.len()).flat_map(|at| regions[at].scores(&decoders[at], &levels[at]));
         // A few runs cannot show that errors have lighter tails than a normal distribution.
         let factor = (quantile(scores, COVERED) / INTERVAL).max(1.0);
-        for (own, decoder) in regions.iter_mut().zip(decoders) {
+        for ((own, decoder), levels) in regions.iter_mut().zip(decoders).zip(levels) {
             // An error bar never needs to be wider than its field's range.
             let in_ranges = |(point, (level, _)): (&Point, (f64, FoldKind))| {
                 let [low, high] = data.limits[data.field_of(point)].runs;
                 factor * own.optimism * level * point.error_scale() / (high - low)
             };
-            let levels = own.levels(decoder);
             let widest = decoder
                 .points
                 .iter()
@@ -185,9 +187,8 @@ impl RegionCalibration {
 
     /// For some of a decoder's points: each residual that set its level, over `level · s`, with its weight.
     /// Each point's weights sum to the number of points that it stands for.
-    fn scores(&self, decoder: &Decoder) -> Vec<(f64, f64)> {
-        let (levels, relative_std, mut scores) =
-            (self.levels(decoder), &self.relative_std, Vec::new());
+    fn scores(&self, decoder: &Decoder, levels: &[(f64, FoldKind)]) -> Vec<(f64, f64)> {
+        let (relative_std, mut scores) = (&self.relative_std, Vec::new());
         let rows = Vec::from_iter(
             decoder
                 .rows
